@@ -1,0 +1,106 @@
+//! What the agent saw the app do.
+
+/// A target's position in the list of known targets. It holds across restarts of the app.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TargetId(pub u32);
+
+/// Something in the app's own code that a test can cover.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub kind: TargetKind,
+    /// The class, as in `org.shop.Cart$Item`.
+    pub class: String,
+    /// The source line, or 0 in a class compiled without line numbers.
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetKind {
+    Line,
+    /// One way out of a conditional jump or a switch.
+    Branch,
+    /// One outcome of a hooked call: true or false, returns or throws.
+    Check,
+}
+
+/// What happened in the app during one call.
+#[derive(Clone, Debug, Default)]
+pub struct Feedback {
+    /// The best score of each target that the call covered or came near.
+    pub scores: Vec<Score>,
+    pub hints: Vec<Hint>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    pub target: TargetId,
+    /// Zero when covered, else finite and positive. Smaller is nearer.
+    pub distance: f64,
+}
+
+/// The operands of one evaluation of a check, and what they lacked to go the other way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hint {
+    /// The outcome that this evaluation did not have.
+    pub target: TargetId,
+    pub need: Need,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    /// `left relation right` was false, and has to be true.
+    Numbers {
+        left: Number,
+        relation: Relation,
+        right: Number,
+    },
+    /// `subject.relation(argument)` has to give `outcome`.
+    Texts {
+        subject: String,
+        relation: TextRelation,
+        argument: String,
+        outcome: bool,
+    },
+    /// `text` failed to parse as a number.
+    Parses { text: String, numeral: Numeral },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Integer(i64),
+    Real(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TextRelation {
+    Equals,
+    StartsWith,
+    EndsWith,
+    Contains,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Numeral {
+    Integer,
+    Real,
+}
+
+/// The exception behind a failed call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thrown {
+    /// The class of the root cause.
+    pub class: String,
+    pub message: Option<String>,
+    /// The innermost frame in the app's own code, as in `org.shop.Cart.total(Cart.java:42)`.
+    pub frame: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! The certificate authority, the recorder and the mock server.

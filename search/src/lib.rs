@@ -1,0 +1,1 @@
+//! Tests, their execution, and the search that evolves them.
