@@ -1,5 +1,8 @@
 //! HTTP exchanges, values and HAR files.
 
+mod body;
+mod body_coding;
+mod body_multipart;
 mod exchange;
 pub mod har;
 mod hosts;
@@ -8,6 +11,8 @@ mod limits;
 mod secrets;
 mod value;
 
+pub use body::Content;
+pub use body_coding::decompress;
 pub use exchange::{Body, Exchange, Headers, Request, Response};
 pub use hosts::HostFilter;
 pub use limits::Limits;
