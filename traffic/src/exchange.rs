@@ -16,6 +16,25 @@ pub struct Exchange {
     pub response: Option<Response>,
     /// Why the exchange failed or was cut short.
     pub error: Option<String>,
+    /// What passed over the WebSocket that this exchange opened, in order.
+    pub messages: Vec<Message>,
+}
+
+/// One whole WebSocket message. In HAR it is an item of `_webSocketMessages`, as Chrome writes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub direction: Direction,
+    pub time: Timestamp,
+    /// Whether `body` went as a binary message. Otherwise it is UTF-8 text.
+    pub binary: bool,
+    pub body: Body,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From the client to the server.
+    Send,
+    Receive,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +75,7 @@ impl Exchange {
             request,
             response,
             error: None,
+            messages: Vec::new(),
         }
     }
 }

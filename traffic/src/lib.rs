@@ -13,7 +13,7 @@ mod value;
 
 pub use body::Content;
 pub use body_coding::decompress;
-pub use exchange::{Body, Exchange, Headers, Request, Response};
+pub use exchange::{Body, Direction, Exchange, Headers, Message, Request, Response};
 pub use hosts::HostFilter;
 pub use limits::Limits;
 pub use secrets::{create_private, is_credential_name};
