@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tapfuzz_traffic::{Content, Exchange, Limits, har};
+use tapfuzz_traffic::{Content, Direction, Exchange, Limits, har};
 
 fn exports() -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/har");
@@ -109,6 +109,13 @@ fn quirks_give_the_response_that_came() {
     );
     assert!(body("webpagetest-v11-h2.har").truncated);
     assert!(!body("firefox-head.har").truncated);
+
+    let message = first("pcap2har-websocket-text.har").messages.remove(1);
+    assert_eq!(
+        (message.direction, &*message.body.bytes),
+        (Direction::Send, &b"test message"[..])
+    );
+    assert_eq!(message.time.to_string(), "2016-09-29T13:32:26.89231Z");
 
     let failed = first("mitmproxy-errors.har");
     assert!(failed.response.is_none() && failed.error.is_some());

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use http::{Method, Version};
+use jiff::Timestamp;
 use url::{ParseError, Url};
 
 use super::lenient::{self, Entry, Pair, Scalar};
-use super::payload::Loader;
-use crate::{Exchange, Headers, Request, Response};
+use super::payload::{Loader, decode_base64};
+use crate::{Body, Direction, Exchange, Headers, Message, Request, Response};
 
 pub fn to_exchange(entry: Entry, loader: &mut Loader) -> Result<Exchange> {
     let request = request(entry.request.context("request: missing")?, loader)?;
@@ -22,7 +23,36 @@ pub fn to_exchange(entry: Entry, loader: &mut Loader) -> Result<Exchange> {
         exchange.error = error.map(str::to_owned).or(exchange.error);
         exchange.response = response(recorded, &exchange.request.method, loader)?;
     }
+    for (index, recorded) in entry.messages.into_iter().flatten().enumerate() {
+        let message = message(recorded).with_context(|| format!("_webSocketMessages[{index}]"))?;
+        exchange.messages.extend(message);
+    }
     Ok(exchange)
+}
+
+/// Gives nothing for control frames and for Chrome's notes of errors.
+fn message(recorded: lenient::Message) -> Result<Option<Message>> {
+    let direction = match &*recorded.direction.0 {
+        "send" => Direction::Send,
+        "receive" => Direction::Receive,
+        _ => return Ok(None),
+    };
+    let data = recorded.data.map(|text| text.0).unwrap_or_default();
+    let (binary, bytes) = match &*recorded.opcode.0 {
+        "" | "1" => (false, data.into_owned().into_bytes()),
+        "2" => (true, decode_base64(&data)?),
+        _ => return Ok(None),
+    };
+    let micros = (recorded.time.number().unwrap_or_default() * 1e6).round();
+    Ok(Some(Message {
+        direction,
+        time: Timestamp::from_microsecond(micros as i64).unwrap_or_default(),
+        binary,
+        body: Body {
+            bytes: bytes.into(),
+            truncated: recorded.truncated.0 == "true",
+        },
+    }))
 }
 
 fn request(recorded: lenient::Request, loader: &mut Loader) -> Result<Request> {

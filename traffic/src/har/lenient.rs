@@ -106,6 +106,8 @@ pub struct Message<'a> {
     pub time: Scalar<'a>,
     pub opcode: Scalar<'a>,
     pub data: Option<Text<'a>>,
+    #[serde(rename = "_truncated")]
+    pub truncated: Scalar<'a>,
 }
 
 /// A list that repeats what the URL, a header or the body says. It is parsed only when that is
