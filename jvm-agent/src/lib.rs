@@ -1,8 +1,22 @@
 //! The Java agent, and the side of tapfuzz that reads it.
 
+mod agent;
 mod feedback;
+mod journal;
+mod jvm;
+mod records;
+mod shared;
 
+pub use agent::Agent;
 pub use feedback::{
     Feedback, Hint, Need, Number, Numeral, Relation, Score, Target, TargetId, TargetKind,
     TextRelation, Thrown,
 };
+
+/// The agent's jar, unless this build was made without it.
+pub fn jar() -> Option<&'static [u8]> {
+    #[cfg(feature = "embed")]
+    return Some(include_bytes!(env!("TAPFUZZ_AGENT_JAR")));
+    #[cfg(not(feature = "embed"))]
+    None
+}

@@ -1,0 +1,102 @@
+package tapfuzz.agent;
+
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.objectweb.asm.ClassReader;
+import tapfuzz.runtime.Network;
+
+/**
+ * Knows the app's database by who connects to it: a database client, with no app code between it
+ * and the socket. A client that connects from an event loop is known by the address that it built.
+ */
+final class DatabaseClients implements Network.Databases {
+  private static final String[] CLIENTS =
+      ("org.postgresql. com.mysql. org.mariadb. oracle.jdbc. oracle.net. com.microsoft.sqlserver. "
+              + "net.sourceforge.jtds. com.ibm.db2. org.firebirdsql. org.h2.engine.SessionRemote "
+              + "org.hsqldb.ClientConnection org.apache.derby.client. com.mongodb. redis.clients. "
+              + "io.lettuce. com.lambdaworks.redis. org.redisson. io.r2dbc. io.asyncer.r2dbc. "
+              + "dev.miku.r2dbc. com.datastax. org.neo4j.driver. net.spy.memcached.")
+          .split(" ");
+
+  /** Engines that run inside the app. What they connect to is whatever some SQL named. */
+  private static final String[] EMBEDDED = {
+    "org.h2.", "org.hsqldb.", "org.apache.derby.", "org.sqlite.", "org.duckdb."
+  };
+
+  private final AppClasses app;
+  private final Set<String> drivers = ConcurrentHashMap.newKeySet();
+  private final Set<InetSocketAddress> connected = ConcurrentHashMap.newKeySet();
+
+  /** Each is a port, a space and a host. */
+  private final Set<String> named = ConcurrentHashMap.newKeySet();
+
+  DatabaseClients(AppClasses app) {
+    this.app = app;
+  }
+
+  /** Notes JDBC drivers as they load, so that one need not be on our list. */
+  void loading(String internalName, byte[] bytes) {
+    if (internalName.contains("Driver")
+        && Arrays.asList(new ClassReader(bytes).getInterfaces()).contains("java/sql/Driver")) {
+      drivers.add(internalName.replace('/', '.'));
+    }
+  }
+
+  @Override
+  public void named(String host, int port) {
+    if (isClientAtWork()) {
+      named.add(port + " " + host);
+    }
+  }
+
+  @Override
+  public boolean includes(InetAddress address, int port) {
+    InetSocketAddress place = new InetSocketAddress(address, port);
+    if (connected.contains(place) || isClientAtWork() || wasNamed(place)) {
+      connected.add(place);
+      return true;
+    }
+    return false;
+  }
+
+  private boolean wasNamed(InetSocketAddress place) {
+    String port = place.getPort() + " ";
+    for (String entry : named) {
+      if (entry.startsWith(port) && isAddressOf(entry.substring(port.length()), place)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static boolean isAddressOf(String host, InetSocketAddress place) {
+    try {
+      return host.equalsIgnoreCase(place.getHostString())
+          || Arrays.asList(InetAddress.getAllByName(host)).contains(place.getAddress());
+    } catch (UnknownHostException unknown) {
+      return false;
+    }
+  }
+
+  private boolean isClientAtWork() {
+    boolean inEngine = false;
+    for (StackTraceElement frame : new Throwable().getStackTrace()) {
+      String name = frame.getClassName();
+      if (Libraries.startsWithAny(name, CLIENTS)) {
+        return true;
+      }
+      inEngine |= Libraries.startsWithAny(name, EMBEDDED);
+      if (!inEngine && drivers.contains(name) && frame.getMethodName().equals("connect")) {
+        return true;
+      }
+      if (app.includes(name)) {
+        return false;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,103 @@
+package tapfuzz.agent;
+
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import tapfuzz.runtime.Throwables;
+
+/**
+ * The socket to tapfuzz, whose other end is {@code jvm.rs}. The JVM ends when it closes.
+ *
+ * <p>We send frames: a length, then texts that each have a length, of which -1 stands for null.
+ */
+final class Link implements Runnable {
+  private static final int THROWN = 1;
+  private static final int CONNECT_MILLIS = 10_000;
+  private static final int SHUTDOWN_MILLIS = 3_000;
+
+  private final DataInputStream in;
+  private final DataOutputStream out;
+  private final Blame blame;
+
+  private Link(Socket socket, Blame blame) throws IOException {
+    this.in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
+    this.out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
+    this.blame = blame;
+  }
+
+  /** Connects and says who we are. It waits for no answer: tapfuzz accepts once the app is up. */
+  static void open(Settings settings, String sharedFile, Blame blame) throws IOException {
+    Socket socket = new Socket(Proxy.NO_PROXY);
+    InetAddress loopback = InetAddress.getByAddress(new byte[] {127, 0, 0, 1});
+    socket.connect(new InetSocketAddress(loopback, settings.port), CONNECT_MILLIS);
+    socket.setTcpNoDelay(true);
+    Link link = new Link(socket, blame);
+    link.send(settings.token, sharedFile);
+    startDaemon(link, "tapfuzz-link");
+  }
+
+  @Override
+  public void run() {
+    try {
+      while (in.read() == THROWN) {
+        answerThrown(in.readLong());
+      }
+    } catch (IOException closed) {
+      // The same as the end of the stream: tapfuzz is gone.
+    }
+    exit();
+  }
+
+  private void answerThrown(long call) throws IOException {
+    String[] answer = {Long.toString(call)};
+    try {
+      Blame.Fault fault = blame.explain(Throwables.of(call));
+      if (fault != null) {
+        answer = new String[] {answer[0], fault.className, fault.message, fault.frame};
+      }
+    } catch (RuntimeException | VirtualMachineError | LinkageError failure) {
+      // The app's overrides of Throwable can fail, and its heap can be full. We then do not know.
+    }
+    send(answer);
+  }
+
+  private void send(String... texts) throws IOException {
+    byte[][] encoded = new byte[texts.length][];
+    int size = 0;
+    for (int i = 0; i < texts.length; i++) {
+      encoded[i] = texts[i] == null ? new byte[0] : texts[i].getBytes(StandardCharsets.UTF_8);
+      size += 4 + encoded[i].length;
+    }
+    out.writeInt(size);
+    for (int i = 0; i < texts.length; i++) {
+      out.writeInt(texts[i] == null ? -1 : encoded[i].length);
+      out.write(encoded[i]);
+    }
+    out.flush();
+  }
+
+  /** Gives shutdown hooks a moment to save their data, but does not depend on them. */
+  private static void exit() {
+    try {
+      startDaemon(() -> System.exit(1), "tapfuzz-exit");
+      Thread.sleep(SHUTDOWN_MILLIS);
+    } catch (InterruptedException interrupted) {
+      Thread.currentThread().interrupt();
+    } finally {
+      Runtime.getRuntime().halt(1);
+    }
+  }
+
+  private static void startDaemon(Runnable work, String name) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
+  }
+}

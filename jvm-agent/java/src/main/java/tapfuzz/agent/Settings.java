@@ -1,0 +1,37 @@
+package tapfuzz.agent;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What tapfuzz tells the agent: lines of {@code key=value}, in a file only its user can read. */
+final class Settings {
+  private static final String VERSION = "1";
+
+  final File directory;
+  final int port;
+  final String token;
+  final List<String> packages = new ArrayList<>();
+
+  Settings(File file) throws IOException {
+    Map<String, String> values = new HashMap<>();
+    for (String line : Files.readAllLines(file.toPath())) {
+      String[] pair = line.split("=", 2);
+      if (pair.length == 2 && pair[0].equals("package")) {
+        packages.add(pair[1]);
+      } else if (pair.length == 2) {
+        values.put(pair[0], pair[1]);
+      }
+    }
+    if (!VERSION.equals(values.get("version"))) {
+      throw new IOException(file + " does not hold settings of version " + VERSION);
+    }
+    directory = file.getAbsoluteFile().getParentFile();
+    port = Integer.parseInt(values.get("port"));
+    token = values.get("token");
+  }
+}

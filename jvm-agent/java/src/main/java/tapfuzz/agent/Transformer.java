@@ -1,0 +1,96 @@
+package tapfuzz.agent;
+
+import java.lang.instrument.ClassFileTransformer;
+import java.security.ProtectionDomain;
+import tapfuzz.agent.rewrite.AppRewriter;
+import tapfuzz.agent.rewrite.PlatformRewriter;
+import tapfuzz.runtime.Journal;
+import tapfuzz.runtime.Probes;
+
+/** Decides, for each class that loads, how it is to be rewritten. */
+final class Transformer implements ClassFileTransformer {
+  /** The classes that tell whether one of Netty's native transports can be used. */
+  private static final String[] NATIVE_TRANSPORTS = {
+    "/channel/epoll/Epoll",
+    "/channel/kqueue/KQueue",
+    "/channel/uring/IoUring",
+    "/incubator/channel/uring/IOUring"
+  };
+
+  private final AppClasses app;
+  private final AppRewriter rewriter;
+  private final DatabaseClients databases;
+  private volatile Throwable jdkFailure;
+
+  Transformer(AppClasses app, AppRewriter rewriter, DatabaseClients databases) {
+    this.app = app;
+    this.rewriter = rewriter;
+    this.databases = databases;
+  }
+
+  /** The JVM ignores what a transformer throws, so a failure to guard the JDK surfaces here. */
+  void requireGuards() {
+    if (jdkFailure != null) {
+      throw new IllegalStateException("cannot rewrite this JDK's classes: " + jdkFailure);
+    }
+  }
+
+  @Override
+  public byte[] transform(
+      ClassLoader loader, String name, Class<?> redefined, ProtectionDomain domain, byte[] bytes) {
+    if (name == null) {
+      return null;
+    }
+    try {
+      if (PlatformRewriter.concerns(name)) {
+        return seesRuntime(loader) ? PlatformRewriter.rewrite(bytes) : null;
+      }
+      if (loader == null) {
+        return null;
+      }
+      switchOffNativeTransport(name);
+      databases.loading(name, bytes);
+      if (!app.owns(name, domain)) {
+        return null;
+      }
+      if (seesRuntime(loader)) {
+        byte[] rewritten = rewriter.rewrite(bytes, loader);
+        if (rewritten != null) {
+          app.measured(name);
+        }
+        return rewritten;
+      }
+      Journal.notice(
+          "the classes of "
+              + loader.getClass().getName()
+              + " cannot see the agent, so they are not measured");
+    } catch (Exception | LinkageError failure) {
+      if (loader == null) {
+        jdkFailure = failure;
+      }
+      Journal.notice(
+          name.replace('/', '.') + " could not be rewritten, so it is not measured: " + failure);
+    }
+    return null;
+  }
+
+  /** Native sockets would pass the guard. This finds relocated copies of Netty too. */
+  private static void switchOffNativeTransport(String name) {
+    for (String transport : NATIVE_TRANSPORTS) {
+      if (name.endsWith(transport)) {
+        String netty = name.substring(0, name.length() - transport.length()).replace('/', '.');
+        System.setProperty(netty + ".transport.noNative", "true");
+        System.setProperty("io.netty.transport.noNative", "true");
+      }
+    }
+  }
+
+  /** Module systems such as OSGi hide most of the bootstrap class path. */
+  private static boolean seesRuntime(ClassLoader loader) {
+    try {
+      return loader == null || Class.forName(Probes.class.getName(), false, loader) == Probes.class;
+    } catch (ClassNotFoundException hidden) {
+      return false;
+    }
+  }
+}

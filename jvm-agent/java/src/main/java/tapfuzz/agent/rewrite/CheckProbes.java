@@ -1,0 +1,179 @@
+package tapfuzz.agent.rewrite;
+
+import java.util.HashSet;
+import java.util.Set;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
+import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.LineNumberNode;
+import org.objectweb.asm.tree.MethodInsnNode;
+import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.analysis.Analyzer;
+import org.objectweb.asm.tree.analysis.AnalyzerException;
+import org.objectweb.asm.tree.analysis.BasicValue;
+import org.objectweb.asm.tree.analysis.Frame;
+import tapfuzz.runtime.Relation;
+import tapfuzz.runtime.Target;
+
+/**
+ * Puts probes at a method's jumps and switches, and hooks at its calls.
+ *
+ * <p>Each is straight-line code that works on copies, so the method's frames stay right. Copies
+ * that the stack cannot reach pass through locals above the method's own. A receiver never does:
+ * the JVM words a NullPointerException from where the receiver came from.
+ */
+final class CheckProbes implements Opcodes {
+  private static final Type OBJECT = Type.getType(Object.class);
+
+  private final MethodNode method;
+  private final ClassTargets targets;
+  private final Hooks hooks;
+  private final int spare;
+
+  /** Instructions that an earlier probe already accounts for. */
+  private final Set<AbstractInsnNode> done = new HashSet<>();
+
+  private int line;
+
+  CheckProbes(MethodNode method, ClassTargets targets, Hooks hooks) {
+    this.method = method;
+    this.targets = targets;
+    this.hooks = hooks;
+    this.spare = method.maxLocals;
+  }
+
+  void insert(String owner) throws AnalyzerException {
+    Frame<BasicValue>[] frames = new Analyzer<>(new Meanings(hooks)).analyze(owner, method);
+    AbstractInsnNode[] code = method.instructions.toArray();
+    for (int i = 0; i < code.length; i++) {
+      if (code[i] instanceof LineNumberNode) {
+        line = ((LineNumberNode) code[i]).line;
+      } else if (frames[i] != null && !done.contains(code[i])) {
+        visit(code[i], frames[i]);
+      }
+    }
+  }
+
+  private void visit(AbstractInsnNode insn, Frame<BasicValue> frame) {
+    int opcode = insn.getOpcode();
+    if (opcode >= LCMP && opcode <= DCMPG) {
+      wideComparison(insn);
+    } else if (opcode >= IFEQ && opcode <= IFLE) {
+      Code operands = new Code().op(DUP).op(ICONST_0);
+      intJump(insn, operands, opcode - IFEQ, Meanings.isQuantity(peek(frame, 0)));
+    } else if (opcode >= IF_ICMPEQ && opcode <= IF_ICMPLE) {
+      boolean quantities = Meanings.areQuantities(peek(frame, 1), peek(frame, 0));
+      intJump(insn, new Code().op(DUP2), opcode - IF_ICMPEQ, quantities);
+    } else if (opcode == IF_ACMPEQ || opcode == IF_ACMPNE) {
+      referenceJump(insn, new Code().op(DUP2), opcode == IF_ACMPEQ);
+    } else if (opcode == IFNULL || opcode == IFNONNULL) {
+      referenceJump(insn, new Code().op(DUP).op(ACONST_NULL), opcode == IFNULL);
+    } else if (Switches.isSwitch(insn)) {
+      int[] labels = Switches.intLabels(insn);
+      String probe = Meanings.isQuantity(peek(frame, 0)) ? "intSwitch" : "tokenSwitch";
+      before(insn, cases(labels, labels.length).call("Probes", probe, "(II)V"));
+    } else if (insn instanceof MethodInsnNode) {
+      call((MethodInsnNode) insn);
+    }
+  }
+
+  private void intJump(AbstractInsnNode jump, Code operands, int relation, boolean quantities) {
+    String probe = quantities ? "ints" : "tokens";
+    before(jump, operands.push(sides(relation)).call("Probes", probe, "(III)V"));
+  }
+
+  private void referenceJump(AbstractInsnNode jump, Code operands, boolean ifSame) {
+    operands.push(sides(ifSame ? Relation.EQUAL : Relation.NOT_EQUAL));
+    before(jump, operands.call("Probes", "references", "(Ljava/lang/Object;Ljava/lang/Object;I)V"));
+  }
+
+  /** Probes the operands of a long, float or double comparison, for the jump that follows it. */
+  private void wideComparison(AbstractInsnNode comparison) {
+    AbstractInsnNode jump = Switches.next(comparison);
+    if (jump.getOpcode() < IFEQ || jump.getOpcode() > IFLE) {
+      return;
+    }
+    done.add(jump);
+    int id = sides(jump.getOpcode() - IFEQ);
+    int opcode = comparison.getOpcode();
+    int unordered = opcode == FCMPG || opcode == DCMPG ? ICONST_1 : ICONST_M1;
+    Code code = new Code();
+    if (opcode == FCMPL || opcode == FCMPG) {
+      before(comparison, code.op(DUP2).op(unordered).push(id).call("Probes", "floats", "(FFII)V"));
+      return;
+    }
+    Type type = opcode == LCMP ? Type.LONG_TYPE : Type.DOUBLE_TYPE;
+    code.store(type, spare).op(DUP2).load(type, spare);
+    if (opcode == LCMP) {
+      code.push(id).call("Probes", "longs", "(JJI)V");
+    } else {
+      code.op(unordered).push(id).call("Probes", "doubles", "(DDII)V");
+    }
+    before(comparison, code.load(type, spare));
+  }
+
+  private void call(MethodInsnNode call) {
+    String[] labels = Switches.stringLabels(call, done);
+    Hooks.Binding hook = hooks.of(call);
+    if (labels.length > 0) {
+      Code operands = cases(labels, labels.length);
+      before(call, operands.call("Probes", "stringSwitch", "(Ljava/lang/String;I)V"));
+    } else if (hook != null) {
+      hook(call, hook);
+    }
+  }
+
+  private void hook(MethodInsnNode call, Hooks.Binding hook) {
+    Type[] arguments = Type.getArgumentTypes(call.desc);
+    int[] slots = new int[arguments.length];
+    for (int i = 0, slot = spare + 1; i < slots.length; slot += arguments[i++].getSize()) {
+      slots[i] = slot;
+    }
+    Code save = new Code();
+    for (int i = slots.length - 1; i >= 0; i--) {
+      save.store(arguments[i], slots[i]);
+    }
+    Code observe = new Code();
+    if (hook.kind.runsAfter) {
+      observe.op(Type.getReturnType(call.desc).getSize() == 2 ? DUP2 : DUP);
+    }
+    if (hook.hasReceiver) {
+      save.op(DUP).store(OBJECT, spare);
+      observe.load(OBJECT, spare);
+    }
+    for (int i = 0; i < slots.length; i++) {
+      save.load(arguments[i], slots[i]);
+      observe.load(arguments[i], slots[i]);
+    }
+    int id = targets.outcomes(method, Target.Kind.CHECK, line, hook.kind.outcomes).id;
+    observe.push(id).add(hook.invocation());
+    before(call, save);
+    if (hook.kind.runsAfter) {
+      method.instructions.insert(call, observe.list);
+    } else {
+      before(call, observe);
+    }
+  }
+
+  /** Creates the two targets of a jump, and gives the id of the first. */
+  private int sides(int relation) {
+    Target first = targets.outcomes(method, Target.Kind.BRANCH, line, 2);
+    first.relation = relation;
+    return first.id;
+  }
+
+  /** Creates the targets of a switch, and gives the code for its probe's operands. */
+  private Code cases(Object labels, int count) {
+    Target first = targets.outcomes(method, Target.Kind.BRANCH, line, count + 1);
+    first.labels = labels;
+    return new Code().op(DUP).push(first.id);
+  }
+
+  private void before(AbstractInsnNode insn, Code code) {
+    method.instructions.insertBefore(insn, code.list);
+  }
+
+  private static BasicValue peek(Frame<BasicValue> frame, int depth) {
+    return frame.getStack(frame.getStackSize() - 1 - depth);
+  }
+}

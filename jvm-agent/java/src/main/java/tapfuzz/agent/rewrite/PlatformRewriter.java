@@ -1,0 +1,143 @@
+package tapfuzz.agent.rewrite;
+
+import java.util.HashMap;
+import java.util.Map;
+import org.objectweb.asm.ClassReader;
+import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
+import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.FrameNode;
+import org.objectweb.asm.tree.LabelNode;
+import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.TryCatchBlockNode;
+
+/** Makes a few methods of the JDK and of servers report to the runtime. */
+public final class PlatformRewriter implements Opcodes {
+  private enum Patch {
+    REQUEST,
+    THROWABLE,
+    CONNECT,
+    BIND,
+    NAME
+  }
+
+  private static final Type OBJECT = Type.getType(Object.class);
+  private static final String ADDRESS_AND_PORT = "Ljava/net/InetAddress;I";
+
+  /** By class, then by the start of a method's name and descriptor. */
+  private static final Map<String, Map<String, Patch>> PATCHES = new HashMap<>();
+
+  static {
+    add(Patch.REQUEST, "org/apache/catalina/connector/CoyoteAdapter", "service(");
+    add(Patch.REQUEST, "org/apache/catalina/connector/CoyoteAdapter", "asyncDispatch(");
+    add(Patch.REQUEST, "org/eclipse/jetty/server/HttpChannel", "handle(");
+    add(Patch.REQUEST, "org/eclipse/jetty/server/internal/HttpChannelState$HandlerInvoker", "run(");
+    add(Patch.REQUEST, "io/undertow/server/Connectors", "executeRootHandler(");
+    add(Patch.REQUEST, "javax/servlet/http/HttpServlet", "service(");
+    add(Patch.REQUEST, "jakarta/servlet/http/HttpServlet", "service(");
+    add(Patch.REQUEST, "com/sun/net/httpserver/Filter$Chain", "doFilter(");
+    add(Patch.THROWABLE, "java/lang/Throwable", "<init>(");
+    // Every channel and, from JDK 13 on, every socket. Older sockets have a path of their own.
+    String socket = "(Ljava/net/ProtocolFamily;Ljava/io/FileDescriptor;" + ADDRESS_AND_PORT + ")";
+    add(Patch.CONNECT, "sun/nio/ch/Net", "connect" + socket);
+    add(Patch.BIND, "sun/nio/ch/Net", "bind" + socket);
+    add(Patch.CONNECT, "java/net/AbstractPlainSocketImpl", "doConnect(" + ADDRESS_AND_PORT);
+    add(Patch.BIND, "java/net/AbstractPlainSocketImpl", "bind(" + ADDRESS_AND_PORT);
+    add(Patch.NAME, "java/net/InetSocketAddress", "<init>(Ljava/lang/String;I)");
+    add(Patch.NAME, "java/net/InetSocketAddress", "createUnresolved(Ljava/lang/String;I)");
+  }
+
+  private PlatformRewriter() {}
+
+  private static void add(Patch patch, String owner, String method) {
+    PATCHES.putIfAbsent(owner, new HashMap<>());
+    PATCHES.get(owner).put(method, patch);
+  }
+
+  public static boolean concerns(String className) {
+    return PATCHES.containsKey(className);
+  }
+
+  /**
+   * Gives the new class file, or null for a server that has none of the methods we know.
+   *
+   * @throws IllegalStateException if the class lacks a method that guards connections
+   */
+  public static byte[] rewrite(byte[] original) {
+    ClassReader reader = new ClassReader(original);
+    ClassNode node = new ClassNode();
+    reader.accept(node, 0);
+    boolean changed = false;
+    for (Map.Entry<String, Patch> patch : PATCHES.get(node.name).entrySet()) {
+      boolean found = false;
+      for (MethodNode method : node.methods) {
+        if (method.instructions.size() > 0
+            && (method.name + method.desc).startsWith(patch.getKey())) {
+          apply(patch.getValue(), method);
+          found = true;
+        }
+      }
+      if (!found && patch.getValue() == Patch.CONNECT) {
+        throw new IllegalStateException(node.name + " lacks " + patch.getKey());
+      }
+      changed |= found;
+    }
+    ClassWriter writer = new ClassWriter(reader, ClassWriter.COMPUTE_MAXS);
+    node.accept(writer);
+    return changed ? writer.toByteArray() : null;
+  }
+
+  private static void apply(Patch patch, MethodNode method) {
+    // The guarded methods take only references before the port, which is their first int.
+    int port = (method.access & ACC_STATIC) == 0 ? 1 : 0;
+    for (Type type : Type.getArgumentTypes(method.desc)) {
+      if (type.getSort() == Type.INT) {
+        break;
+      }
+      port++;
+    }
+    Code code = new Code();
+    if (patch == Patch.CONNECT) {
+      code.load(OBJECT, port - 1).load(Type.INT_TYPE, port);
+      code.call("Network", "connecting", "(" + ADDRESS_AND_PORT + ")V");
+    } else if (patch == Patch.NAME) {
+      code.load(OBJECT, port - 1).load(Type.INT_TYPE, port);
+      code.call("Network", "naming", "(Ljava/lang/String;I)V");
+    } else if (patch == Patch.BIND) {
+      code.load(Type.INT_TYPE, port).call("Network", "binding", "(I)V");
+    } else if (patch == Patch.THROWABLE) {
+      reportConstruction(method);
+    } else {
+      countRequest(method);
+    }
+    method.instructions.insert(code.list);
+  }
+
+  private static void reportConstruction(MethodNode constructor) {
+    for (AbstractInsnNode insn : constructor.instructions.toArray()) {
+      if (insn.getOpcode() == RETURN) {
+        Code code = new Code().load(OBJECT, 0);
+        code.call("Throwables", "constructed", "(Ljava/lang/Throwable;)V");
+        constructor.instructions.insertBefore(insn, code.list);
+      }
+    }
+  }
+
+  private static void countRequest(MethodNode method) {
+    for (AbstractInsnNode insn : method.instructions.toArray()) {
+      if (insn.getOpcode() >= IRETURN && insn.getOpcode() <= RETURN) {
+        method.instructions.insertBefore(insn, new Code().call("Requests", "leave", "()V").list);
+      }
+    }
+    LabelNode start = new LabelNode();
+    LabelNode handler = new LabelNode();
+    method.instructions.insert(new Code().call("Requests", "enter", "()V").add(start).list);
+    Object[] stack = {"java/lang/Throwable"};
+    Code rethrow = new Code().add(handler).add(new FrameNode(F_FULL, 0, new Object[0], 1, stack));
+    rethrow.op(DUP).call("Requests", "fail", "(Ljava/lang/Throwable;)V").op(ATHROW);
+    method.instructions.add(rethrow.list);
+    method.tryCatchBlocks.add(new TryCatchBlockNode(start, handler, handler, null));
+  }
+}

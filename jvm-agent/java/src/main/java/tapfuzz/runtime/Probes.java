@@ -1,0 +1,116 @@
+package tapfuzz.runtime;
+
+import java.util.Arrays;
+
+/**
+ * What rewritten code calls just before a jump or a switch, with a copy of its operands. For a
+ * jump, {@code id} is the target for jumping and the next one for falling through. For a switch,
+ * the cases come in order and then the default.
+ */
+public final class Probes {
+  private Probes() {}
+
+  public static void line(int id) {
+    Outcomes.cover(id);
+  }
+
+  public static void ints(int left, int right, int id) {
+    longs(left, right, id);
+  }
+
+  public static void longs(long left, long right, int id) {
+    int relation = Target.of(id).relation;
+    if (Relation.holds(relation, Long.compare(left, right))) {
+      Outcomes.cover(id);
+      Outcomes.missIntegers(id + 1, left, Relation.negate(relation), right);
+    } else {
+      Outcomes.cover(id + 1);
+      Outcomes.missIntegers(id, left, relation, right);
+    }
+  }
+
+  /** {@code unordered} is what the instruction gives for NaN. */
+  public static void floats(float left, float right, int unordered, int id) {
+    reals(left, right, unordered, id, true);
+  }
+
+  public static void doubles(double left, double right, int unordered, int id) {
+    reals(left, right, unordered, id, false);
+  }
+
+  /** A jump on ints that stand for something else, such as booleans. */
+  public static void tokens(int left, int right, int id) {
+    jump(Integer.compare(left, right), id);
+  }
+
+  public static void references(Object left, Object right, int id) {
+    jump(left == right ? 0 : 1, id);
+  }
+
+  public static void intSwitch(int value, int id) {
+    int[] labels = (int[]) Target.of(id).labels;
+    int taken = indexOf(labels, value);
+    Outcomes.cover(id + taken);
+    if (Outcomes.affords(id, 32L * labels.length)) {
+      for (int i = 0; i < labels.length; i++) {
+        if (i != taken) {
+          Outcomes.missIntegers(id + i, value, Relation.EQUAL, labels[i]);
+        }
+      }
+      if (taken < labels.length) {
+        Outcomes.missIntegers(id + labels.length, value, Relation.NOT_EQUAL, value);
+      }
+    }
+  }
+
+  public static void tokenSwitch(int value, int id) {
+    int[] labels = (int[]) Target.of(id).labels;
+    int taken = indexOf(labels, value);
+    Outcomes.cover(id + taken);
+    if (Outcomes.affords(id, 32L * labels.length)) {
+      for (int i = 0; i <= labels.length; i++) {
+        if (i != taken) {
+          Outcomes.miss(id + i, 1);
+        }
+      }
+    }
+  }
+
+  public static void stringSwitch(String value, int id) {
+    if (value == null) {
+      return;
+    }
+    String[] labels = (String[]) Target.of(id).labels;
+    int found = Arrays.binarySearch(labels, value);
+    Outcomes.cover(id + (found < 0 ? labels.length : found));
+    if (Outcomes.affords(id + labels.length, 32L * labels.length)) {
+      for (int i = 0; i < labels.length; i++) {
+        int missed = i == found ? labels.length : i;
+        Outcomes.missTexts(id + missed, value, TextRelation.EQUALS, labels[i], i != found);
+      }
+    }
+  }
+
+  private static int indexOf(int[] labels, int value) {
+    int found = Arrays.binarySearch(labels, value);
+    return found < 0 ? labels.length : found;
+  }
+
+  private static void reals(double left, double right, int unordered, int id, boolean single) {
+    int relation = Target.of(id).relation;
+    int order = left == right ? 0 : left < right ? -1 : left > right ? 1 : unordered;
+    if (Relation.holds(relation, order)) {
+      Outcomes.cover(id);
+      Outcomes.missReals(id + 1, left, Relation.negate(relation), right, single);
+    } else {
+      Outcomes.cover(id + 1);
+      Outcomes.missReals(id, left, relation, right, single);
+    }
+  }
+
+  private static void jump(int order, int id) {
+    boolean jumps = Relation.holds(Target.of(id).relation, order);
+    Outcomes.cover(jumps ? id : id + 1);
+    Outcomes.miss(jumps ? id + 1 : id, 1);
+  }
+}

@@ -1,0 +1,171 @@
+//! The agent as a run sees it: one source of feedback, through all restarts of the app.
+
+use std::collections::HashSet;
+use std::fs::{self, Permissions};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::PermissionsExt;
+
+use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
+
+use crate::feedback::{Feedback, Target, Thrown};
+use crate::journal::Catalog;
+use crate::jvm::Jvm;
+
+const JAR: &str = "tapfuzz-agent.jar";
+const SETTINGS: &str = "settings";
+const SETTINGS_VERSION: u32 = 1;
+
+/// Dropping it ends every JVM that the agent is active in.
+pub struct Agent {
+    directory: TempDir,
+    listener: TcpListener,
+    token: String,
+    packages: Vec<String>,
+    /// The JVM that serves the target.
+    app: Option<Jvm>,
+    /// The command's other JVMs, which would exit if we hung up on them.
+    others: Vec<Jvm>,
+    catalog: Catalog,
+    notices: Vec<String>,
+    noticed: HashSet<String>,
+}
+
+impl Agent {
+    /// Prepares a run. `packages` names the app's code; with none, the agent finds it.
+    pub fn new(packages: &[String]) -> Result<Agent> {
+        let jar = crate::jar().context("this tapfuzz was built without the JVM agent")?;
+        let packages = packages.iter().map(|name| package(name));
+        let packages = packages.collect::<Result<Vec<_>>>()?;
+        let directory = tempfile::Builder::new()
+            .prefix("tapfuzz-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .context("cannot create a temporary directory for the agent")?;
+        let path = directory.path();
+        ensure!(
+            path.to_str().is_some_and(|path| !path.contains(['=', ':'])),
+            "a JVM cannot load an agent from {}; set TMPDIR to a path without = or :",
+            path.display()
+        );
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .context("cannot listen on loopback for the agent")?;
+        listener.set_nonblocking(true)?;
+
+        let port = listener.local_addr()?.port();
+        let token = format!("{:032x}", rand::random::<u128>());
+        let mut settings = format!("version={SETTINGS_VERSION}\nport={port}\ntoken={token}\n");
+        settings.extend(packages.iter().map(|name| format!("package={name}\n")));
+        fs::write(path.join(JAR), jar)
+            .and_then(|()| fs::write(path.join(SETTINGS), settings))
+            .with_context(|| format!("cannot write the agent to {}", path.display()))?;
+        Ok(Agent {
+            directory,
+            listener,
+            token,
+            packages,
+            app: None,
+            others: Vec::new(),
+            catalog: Catalog::default(),
+            notices: Vec::new(),
+            noticed: HashSet::new(),
+        })
+    }
+
+    /// What to append to `JAVA_TOOL_OPTIONS`, after a space.
+    pub fn java_tool_options(&self) -> String {
+        let directory = self.directory.path().display();
+        let agent = format!("-javaagent:{directory}/{JAR}={directory}/{SETTINGS}");
+        // The JVM knows both kinds of quotes, but no escapes.
+        let quoted = agent.replace('"', r#""'"'""#);
+        format!("\"{quoted}\" -XX:-OmitStackTraceInFastThrow")
+    }
+
+    /// Picks the JVM that serves `port`, once the app has answered there. False if no JVM has the
+    /// agent in it.
+    pub fn attach(&mut self, port: u16) -> Result<bool> {
+        self.collect_notices()?;
+        // The old app goes first, so that a JVM that started later wins a tie.
+        self.others.splice(..0, self.app.take());
+        self.others.retain_mut(Jvm::is_alive);
+        let best = (0..self.others.len()).max_by_key(|&index| self.others[index].claim_to(port));
+        let Some(best) = best else {
+            return Ok(false);
+        };
+        let app = self.app.insert(self.others.remove(best));
+        app.journal.enter_targets(&mut self.catalog);
+        match (app.journal.has_app, &self.packages[..]) {
+            (true, _) => Ok(true),
+            (false, []) => bail!(
+                "the agent found none of the app's own classes; name their package with --package"
+            ),
+            (false, packages) => bail!(
+                "the agent found no classes in {}; check --package",
+                packages.join(" or ")
+            ),
+        }
+    }
+
+    /// Starts a call. What the app did since the last `end` is not reported.
+    pub fn begin(&mut self) {
+        if let Some(app) = &mut self.app {
+            app.begin();
+        }
+    }
+
+    /// What the app did since `begin`, or since it started if there was no `begin`.
+    pub fn end(&mut self) -> Feedback {
+        let app = self.app.as_mut();
+        app.map(|app| app.end(&mut self.catalog))
+            .unwrap_or_default()
+    }
+
+    /// The exception that best explains why the latest call failed.
+    pub fn thrown(&mut self) -> Option<Thrown> {
+        self.app.as_mut()?.thrown()
+    }
+
+    /// The targets of the classes loaded so far, indexed by their ids.
+    pub fn targets(&self) -> &[Target] {
+        &self.catalog.targets
+    }
+
+    /// Warnings that have not been given before. They can be had before `attach` too, where they
+    /// may explain why the app did not start.
+    pub fn notices(&mut self) -> Vec<String> {
+        if let Err(error) = self.collect_notices() {
+            self.notices.push(format!("{error:#}"));
+        }
+        std::mem::take(&mut self.notices)
+    }
+
+    /// Greets the agents that have connected, and reads the journals of all.
+    fn collect_notices(&mut self) -> Result<()> {
+        while let Ok((socket, _)) = self.listener.accept() {
+            let jvm = Jvm::greet(socket, &self.token, self.directory.path())?;
+            self.others.extend(jvm);
+        }
+        for jvm in self.app.iter_mut().chain(&mut self.others) {
+            jvm.catch_up();
+            let notices = jvm.journal.notices.drain(..);
+            let new = notices.filter(|notice| self.noticed.insert(notice.clone()));
+            self.notices.extend(new);
+        }
+        Ok(())
+    }
+}
+
+/// A package as the agent wants it, from the ways in which people write one.
+fn package(given: &str) -> Result<String> {
+    let name = given
+        .trim()
+        .trim_end_matches(['*', '.', '/'])
+        .replace('/', ".");
+    let is_letter = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$');
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(is_letter);
+    ensure!(
+        name.split('.').all(is_word),
+        "--package {given:?} is not a package name such as org.shop"
+    );
+    Ok(name)
+}

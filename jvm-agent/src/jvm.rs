@@ -1,0 +1,190 @@
+//! One JVM whose agent has connected. The other end of the socket is `Link.java`.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+
+use crate::feedback::{Feedback, Thrown};
+use crate::journal::{Catalog, Journal};
+use crate::records;
+use crate::shared::{IDLE, START_UP, Shared};
+
+/// How long a handler may run on after its reply and still count for its call.
+const HANDLER_WAIT: Duration = Duration::from_millis(250);
+/// Nearly all handlers end within this. After it we stop competing with them for the CPU.
+const YIELDING: Duration = Duration::from_millis(2);
+const NAP: Duration = Duration::from_micros(200);
+const ANSWER_WAIT: Duration = Duration::from_secs(2);
+const LARGEST_FRAME: usize = 1 << 20;
+const THROWN: u8 = 1;
+
+pub struct Jvm {
+    link: Link,
+    shared: Shared,
+    pub journal: Journal,
+    /// The number of the latest call, and whether it is still in flight.
+    call: u64,
+    in_flight: bool,
+    /// The call whose question went unanswered. No more is asked until that answer has come.
+    overdue: Option<u64>,
+}
+
+impl Jvm {
+    /// Reads an agent's greeting. None for a peer that does not know the token.
+    pub fn greet(socket: TcpStream, token: &str, directory: &Path) -> Result<Option<Jvm>> {
+        socket.set_nodelay(true).ok();
+        let mut link = Link {
+            socket,
+            received: Vec::new(),
+        };
+        let greeting = link.receive(ANSWER_WAIT).unwrap_or_default();
+        let [Some(given), Some(file)] = &greeting[..] else {
+            return Ok(None);
+        };
+        if given != token {
+            return Ok(None);
+        }
+        let path = directory.join(file);
+        let shared = Shared::open(&path)
+            .with_context(|| format!("cannot map the agent's file {}", path.display()))?;
+        // The mappings keep it alive, and its space is freed with the last of them.
+        fs::remove_file(&path).ok();
+        Ok(Some(Jvm {
+            link,
+            shared,
+            journal: Journal::default(),
+            call: START_UP,
+            in_flight: true,
+            overdue: None,
+        }))
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        match self.link.fill(Duration::ZERO) {
+            Ok(()) => true,
+            Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+        }
+    }
+
+    pub fn catch_up(&mut self) {
+        self.journal.catch_up(&self.shared);
+    }
+
+    /// How likely it is that this JVM serves the port. A proxy may stand in between.
+    pub fn claim_to(&self, port: u16) -> impl Ord + use<> {
+        let ports = &self.journal.ports;
+        let binds_it = ports.contains(&u32::from(port));
+        (binds_it, self.shared.has_served(), !ports.is_empty())
+    }
+
+    pub fn begin(&mut self) {
+        self.call += 1;
+        self.in_flight = true;
+        self.shared.set_call(self.call);
+    }
+
+    pub fn end(&mut self, catalog: &mut Catalog) -> Feedback {
+        if !std::mem::take(&mut self.in_flight) {
+            return Feedback::default();
+        }
+        self.await_handlers();
+        self.shared.set_call(IDLE);
+        // Records first: a target is in the journal before any record of it is written.
+        let records = self.shared.records(self.call);
+        self.catch_up();
+        self.journal.enter_targets(catalog);
+        records::feedback(&records, &self.journal, &self.shared)
+    }
+
+    pub fn thrown(&mut self) -> Option<Thrown> {
+        if let Some(call) = self.overdue {
+            self.answer_for(call, Duration::ZERO)?;
+        }
+        let mut question = vec![THROWN];
+        question.extend(self.call.to_be_bytes());
+        self.link.socket.write_all(&question).ok()?;
+        self.overdue = Some(self.call);
+        let mut texts = self.answer_for(self.call, ANSWER_WAIT)?.into_iter().skip(1);
+        Some(Thrown {
+            class: texts.next()??,
+            message: texts.next()?,
+            frame: texts.next()?,
+        })
+    }
+
+    fn answer_for(&mut self, call: u64, wait: Duration) -> Option<Vec<Option<String>>> {
+        let answer = self.link.receive(wait).ok()?;
+        self.overdue = None;
+        (answer.first()? == &Some(call.to_string())).then_some(answer)
+    }
+
+    /// Only requests that began in this call are counted, so one that never ends is waited for once.
+    fn await_handlers(&mut self) {
+        let start = Instant::now();
+        while self.shared.is_busy(self.call) {
+            match start.elapsed() {
+                waited if waited < YIELDING => thread::yield_now(),
+                waited if waited < HANDLER_WAIT && self.is_alive() => thread::sleep(NAP),
+                _ => return,
+            }
+        }
+    }
+}
+
+struct Link {
+    socket: TcpStream,
+    received: Vec<u8>,
+}
+
+impl Link {
+    /// The texts of the next frame. What has come of it is kept if the wait runs out.
+    fn receive(&mut self, wait: Duration) -> io::Result<Vec<Option<String>>> {
+        loop {
+            if let Some((size, rest)) = self.received.split_first_chunk() {
+                let size = u32::from_be_bytes(*size) as usize;
+                if size > LARGEST_FRAME {
+                    return Err(ErrorKind::InvalidData.into());
+                }
+                if let Some(frame) = rest.get(..size) {
+                    let texts = texts(frame).ok_or(ErrorKind::InvalidData)?;
+                    self.received.drain(..4 + size);
+                    return Ok(texts);
+                }
+            }
+            match self.fill(wait) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                other => other?,
+            }
+        }
+    }
+
+    fn fill(&mut self, wait: Duration) -> io::Result<()> {
+        self.socket.set_nonblocking(wait.is_zero())?;
+        if !wait.is_zero() {
+            // macOS refuses this once the peer has gone, and then the read does not block.
+            self.socket.set_read_timeout(Some(wait)).ok();
+        }
+        let mut buffer = [0; 4096];
+        match self.socket.read(&mut buffer)? {
+            0 => return Err(ErrorKind::UnexpectedEof.into()),
+            count => self.received.extend(&buffer[..count]),
+        }
+        Ok(())
+    }
+}
+
+fn texts(mut frame: &[u8]) -> Option<Vec<Option<String>>> {
+    let mut texts = Vec::new();
+    while let Some((length, rest)) = frame.split_first_chunk() {
+        frame = rest;
+        texts.push(match usize::try_from(i32::from_be_bytes(*length)) {
+            Ok(length) => Some(String::from_utf8_lossy(frame.split_off(..length)?).into_owned()),
+            Err(_) => None,
+        });
+    }
+    Some(texts)
+}

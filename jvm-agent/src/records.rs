@@ -1,0 +1,107 @@
+//! Turns the records of one call into feedback. They are written by `Log.java`.
+
+use crate::feedback::{
+    Feedback, Hint, Need, Number, Numeral, Relation, Score, TargetId, TextRelation,
+};
+use crate::journal::Journal;
+use crate::shared::{RECORD_SIZE, Shared};
+
+const COVERED: u8 = 0;
+const INTEGERS: u8 = 2;
+const DOUBLES: u8 = 3;
+const FLOATS: u8 = 4;
+const TEXTS: u8 = 5;
+const PARSES: u8 = 6;
+
+const RELATIONS: [Relation; 6] = [
+    Relation::Equal,
+    Relation::NotEqual,
+    Relation::Less,
+    Relation::GreaterOrEqual,
+    Relation::Greater,
+    Relation::LessOrEqual,
+];
+const TEXT_RELATIONS: [TextRelation; 4] = [
+    TextRelation::Equals,
+    TextRelation::StartsWith,
+    TextRelation::EndsWith,
+    TextRelation::Contains,
+];
+const NUMERALS: [Numeral; 2] = [Numeral::Integer, Numeral::Real];
+
+struct Record {
+    target: TargetId,
+    distance: f64,
+    /// The kind of record, its relation, and the outcome that it wants.
+    tag: [u8; 3],
+    left: u64,
+    right: u64,
+}
+
+/// Scores and hints come in the order of their targets, and a target's hints nearest first.
+pub fn feedback(bytes: &[u8], journal: &Journal, shared: &Shared) -> Feedback {
+    let records = bytes.as_chunks().0.iter();
+    let mut records: Vec<_> = records.filter_map(|r| Record::parse(r, journal)).collect();
+    records.sort_by(|a, b| (a.target.cmp(&b.target)).then(a.distance.total_cmp(&b.distance)));
+    let mut feedback = Feedback::default();
+    for group in records.chunk_by(|a, b| a.target == b.target) {
+        let Record {
+            target, distance, ..
+        } = group[0];
+        feedback.scores.push(Score { target, distance });
+        let needs = group.iter().filter_map(|record| record.need(shared));
+        feedback
+            .hints
+            .extend(needs.map(|need| Hint { target, need }));
+    }
+    feedback
+}
+
+impl Record {
+    fn parse(bytes: &[u8; RECORD_SIZE], journal: &Journal) -> Option<Record> {
+        let word = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+        let tag = [bytes[4], bytes[5], bytes[6]];
+        let distance = f64::from_bits(word(1));
+        let is_sound = (tag[0] == COVERED) == (distance == 0.0) && distance.is_finite();
+        is_sound.then_some(Record {
+            target: journal.id(word(0) as u32)?,
+            distance,
+            tag,
+            left: word(2),
+            right: word(3),
+        })
+    }
+
+    fn need(&self, shared: &Shared) -> Option<Need> {
+        let [kind, relation, outcome] = self.tag;
+        let relation = usize::from(relation);
+        let numbers = |number: fn(u64) -> Number| {
+            Some(Need::Numbers {
+                left: number(self.left),
+                relation: *RELATIONS.get(relation)?,
+                right: number(self.right),
+            })
+        };
+        match kind {
+            INTEGERS => numbers(|bits| Number::Integer(bits.cast_signed())),
+            DOUBLES => numbers(|bits| Number::Real(f64::from_bits(bits))),
+            FLOATS => numbers(|bits| Number::Real(as_written(f64::from_bits(bits)))),
+            TEXTS => Some(Need::Texts {
+                subject: shared.text(self.left),
+                relation: *TEXT_RELATIONS.get(relation)?,
+                argument: shared.text(self.right),
+                outcome: outcome != 0,
+            }),
+            PARSES => Some(Need::Parses {
+                text: shared.text(self.left),
+                numeral: *NUMERALS.get(relation)?,
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// A float as a request would spell it: 0.1, and not 0.10000000149.
+fn as_written(float: f64) -> f64 {
+    (float as f32).to_string().parse().unwrap_or(float)
+}

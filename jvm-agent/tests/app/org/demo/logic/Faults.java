@@ -1,0 +1,66 @@
+package org.demo.logic;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.concurrent.CompletableFuture;
+
+/** Ways to fail. Returning 500 makes that the status, as a catch-all handler would. */
+public final class Faults {
+  private Faults() {}
+
+  public static Object nullPointer(String text) {
+    int sum = 0;
+    for (int i = 0; i < 50_000; i++) {
+      sum += length("warm");
+    }
+    return sum + length(text);
+  }
+
+  private static int length(String text) {
+    return text.length(); // null pointer
+  }
+
+  public static Object wrapped(String text) {
+    IOException cause = new IOException("disk " + text); // wrapped
+    throw new IllegalStateException("outer", new UncheckedIOException(cause));
+  }
+
+  public static Object handled(String text) {
+    try {
+      Integer.parseInt("swallowed");
+    } catch (NumberFormatException ignored) {
+      // An exception that has nothing to do with the failure.
+    }
+    try {
+      return Long.parseLong(text); // handled
+    } catch (RuntimeException failure) {
+      noise(text);
+      return 500;
+    }
+  }
+
+  public static Object noise(String text) {
+    new Throwable().getStackTrace();
+    try {
+      return Class.forName("org.demo.Absent");
+    } catch (ClassNotFoundException expected) {
+      return 500;
+    }
+  }
+
+  public static Object elsewhere(String text) {
+    return CompletableFuture.supplyAsync(() -> text.charAt(99)).join(); // elsewhere
+  }
+
+  public static Object ping(String text) {
+    try {
+      return pong(text); // ping
+    } finally {
+      length("ping");
+    }
+  }
+
+  private static Object pong(String text) {
+    return ping(text);
+  }
+}
