@@ -1,8 +1,34 @@
-.PHONY: test lint
+RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+MVN := mvn --batch-mode --quiet
+
+.PHONY: help demo test lint bench shop
+
+help:
+	@echo 'scripts/setup  installs what the targets below need'
+	@echo 'make demo      records a session against the demo shop, fuzzes it and replays the findings'
+	@echo 'make test      runs all Rust and Java tests'
+	@echo 'make lint      checks format and warnings of all Rust, Java and shell'
+	@echo 'make bench     builds tapfuzz and $(RELEASE)/tapfuzz-bench; see bench/README.md'
+
+demo: shop
+	cargo build --release --locked
+	scripts/demo $(RELEASE)/tapfuzz
 
 test:
+	$(MVN) --file jvm-agent/java/pom.xml verify
+	$(MVN) --file fixtures/shop/pom.xml verify
 	cargo test --workspace --locked
 
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --no-default-features --locked -- -D warnings
+	@for check in .ci/lint-*; do \
+		if [ -x "$$check" ]; then echo "$$check"; "$$check" || exit; fi; \
+	done
+
+bench:
+	cargo build --release --locked --package tapfuzz --package tapfuzz-bench
+
+shop:
+	$(MVN) --file fixtures/shop/pom.xml -Dmaven.test.skip=true package
