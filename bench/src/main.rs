@@ -1,5 +1,10 @@
 //! Benchmarks of tapfuzz: one subcommand and one module each.
 
+mod coverage;
+mod harness;
+mod rate;
+mod same_replies;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -7,16 +12,24 @@ use clap::Parser;
 
 /// Measure tapfuzz, and its peers in the same run.
 #[derive(Parser)]
-enum Benchmark {}
+enum Benchmark {
+    Coverage(Box<coverage::Args>),
+    SameReplies(same_replies::Args),
+    Rate(rate::Args),
+}
 
 impl Benchmark {
     fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Benchmark::Coverage(args) => coverage::run(*args),
+            Benchmark::SameReplies(args) => same_replies::run(args),
+            Benchmark::Rate(args) => rate::run(args),
+        }
     }
 }
 
 fn main() -> ExitCode {
-    match Benchmark::try_parse().map_or_else(|usage| usage.exit(), Benchmark::run) {
+    match Benchmark::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

@@ -1,0 +1,7 @@
+//! What the benchmarks of the search share: apps, recorded sessions and runs of tapfuzz.
+
+pub mod app;
+pub mod fuzzer;
+pub mod namespace;
+pub mod process;
+pub mod session;
