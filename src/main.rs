@@ -9,6 +9,7 @@ mod mock;
 mod record;
 mod redact;
 mod replay;
+mod serve;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -16,5 +16,7 @@ pub use body_coding::decompress;
 pub use exchange::{Body, Direction, Exchange, Headers, Message, Request, Response};
 pub use hosts::HostFilter;
 pub use limits::Limits;
-pub use secrets::{create_private, is_credential_name};
+pub use secrets::{
+    create_private, is_credential_name, is_credential_parameter, printable, shown_url,
+};
 pub use value::{Link, Place, Step, Value};

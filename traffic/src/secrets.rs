@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+use url::{Position, Url};
+
 /// Whether a header, cookie, parameter or field with this name holds a credential.
 pub fn is_credential_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &[
@@ -46,6 +48,70 @@ pub fn is_credential_name(name: &str) -> bool {
         && !ends_in(CURSORS)
 }
 
+/// The same for a query or form parameter, where some vaguer names hold credentials too.
+pub fn is_credential_parameter(name: &str, value: &str) -> bool {
+    const VAGUE: &[&str] = &["key", "code", "sig", "ticket", "session", "appid"];
+    let is_vague = || VAGUE.iter().any(|vague| name.eq_ignore_ascii_case(vague));
+    is_credential_name(name) || (value.len() >= 12 && is_vague())
+}
+
+/// A URL fit for a terminal or a log: `***` stands for what is, or looks like, a credential.
+pub fn shown_url(url: &Url) -> String {
+    let looks_random = |text: &str| {
+        text.split(|c: char| !c.is_ascii_alphanumeric())
+            .any(|run| run.len() >= 16 && run.bytes().any(|b| b.is_ascii_digit()))
+    };
+    let host = &url[Position::BeforeHost..Position::AfterPort];
+    let mut shown = [url.scheme(), "://", host].concat();
+    let mut name = "";
+    for piece in url[Position::BeforePath..Position::AfterQuery].split_inclusive(['?', '&', ';']) {
+        let separator = &piece[piece.trim_end_matches(['?', '&', ';']).len()..];
+        let piece = &piece[..piece.len() - separator.len()];
+        let value = match piece.split_once('=') {
+            Some((before, value)) if !looks_random(before) => {
+                name = before;
+                shown.extend([before, "="]);
+                value
+            }
+            _ => piece,
+        };
+        let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        let inner = decoded(value);
+        let mut nested = inner
+            .split(['?', '&'])
+            .filter_map(|pair| pair.split_once('='));
+        if is_credential_parameter(&decoded(name), value)
+            || nested.any(|(name, value)| is_credential_parameter(name, value))
+        {
+            shown.push_str("***");
+        } else {
+            for (index, segment) in value.split('/').enumerate() {
+                shown.push_str(if index == 0 { "" } else { "/" });
+                shown.push_str(if looks_random(segment) {
+                    "***"
+                } else {
+                    segment
+                });
+            }
+        }
+        shown.push_str(separator);
+        name = "";
+    }
+    shown
+}
+
+/// `text` with its control characters escaped, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            true => shown.extend(c.escape_default()),
+            false => shown.push(c),
+        }
+    }
+    shown
+}
+
 /// Creates or empties a file that its owner alone can read.
 pub fn create_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
@@ -60,6 +126,24 @@ pub fn create_private(path: &Path) -> io::Result<File> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_shown_url_hides_credentials_and_keeps_the_rest() {
+        let shown = |url: &str| shown_url(&url.parse().unwrap());
+        assert_eq!(
+            shown("https://me:pw@a.test:81/p/7;jsessionid=AB?q=red&api%5Fkey=k&code=US"),
+            "https://a.test:81/p/7;jsessionid=***?q=red&api%5Fkey=***&code=US"
+        );
+        assert_eq!(
+            shown("http://a.test/reset/9f8e7d6c5b4a39281706/go?next=%2Fx%3Ftoken%3Dt"),
+            "http://a.test/reset/***/go?next=***"
+        );
+    }
+
+    #[test]
+    fn control_characters_are_escaped() {
+        assert_eq!(printable("é\x1b[2J\r\n"), r"é\u{1b}[2J\r\n");
+    }
 
     #[test]
     fn credentials_are_known_by_name_in_any_spelling() {

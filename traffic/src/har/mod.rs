@@ -6,5 +6,8 @@ mod payload;
 mod read;
 mod scan;
 mod side_files;
+mod write;
+mod write_entry;
 
 pub use read::{read, read_all};
+pub use write::{Encoded, Writer, mend};

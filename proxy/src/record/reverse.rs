@@ -1,0 +1,72 @@
+//! Standing in front of one server, so that it sees its own name and the client sees ours.
+
+use http::header::{HOST, LOCATION, ORIGIN, REFERER, SET_COOKIE};
+use http::{HeaderMap, HeaderName, HeaderValue, Request};
+use url::{Position, Url};
+
+pub struct Reverse<'a> {
+    /// Our origin, as the client spells it.
+    front: String,
+    origin: &'a str,
+    base_path: &'a str,
+}
+
+impl<'a> Reverse<'a> {
+    /// Points `request` at `target`, whose path goes before a path that lacks it.
+    pub fn redirect<B>(request: &mut Request<B>, target: &'a Url) -> Option<Reverse<'a>> {
+        let uri = request.uri();
+        let reverse = Reverse {
+            front: format!("{}://{}", uri.scheme()?, uri.authority()?),
+            origin: &target[..Position::BeforePath],
+            base_path: target.path().trim_end_matches('/'),
+        };
+        let path = uri.path_and_query()?.as_str();
+        let base_path = after(path, reverse.base_path).map_or(reverse.base_path, |_| "");
+        *request.uri_mut() = [reverse.origin, base_path, path].concat().parse().ok()?;
+
+        let headers = request.headers_mut();
+        if let Some(host) = headers.get_mut(HOST) {
+            *host = target[Position::BeforeHost..Position::AfterPort]
+                .parse()
+                .ok()?;
+        }
+        // A server that guards against forged requests compares these with its own name.
+        for name in [ORIGIN, REFERER] {
+            swap_origin(headers, name, &reverse.front, reverse.origin);
+        }
+        Some(reverse)
+    }
+
+    /// Keeps redirects and cookies with us.
+    pub fn lead_back(&self, headers: &mut HeaderMap) {
+        swap_origin(headers, LOCATION, self.origin, &self.front);
+        if let http::header::Entry::Occupied(mut cookies) = headers.entry(SET_COOKIE) {
+            for cookie in cookies.iter_mut() {
+                *cookie = without_domain(cookie).unwrap_or_else(|| cookie.clone());
+            }
+        }
+    }
+}
+
+/// What follows `prefix` in a URL or path, if the prefix ends at a boundary.
+fn after<'t>(text: &'t str, prefix: &str) -> Option<&'t str> {
+    let rest = text.strip_prefix(prefix)?;
+    (rest.is_empty() || rest.starts_with(['/', '?', '#'])).then_some(rest)
+}
+
+fn swap_origin(headers: &mut HeaderMap, name: HeaderName, old: &str, new: &str) -> Option<()> {
+    let value = headers.get_mut(name)?;
+    *value = [new, after(value.to_str().ok()?, old)?]
+        .concat()
+        .parse()
+        .ok()?;
+    Some(())
+}
+
+fn without_domain(cookie: &HeaderValue) -> Option<HeaderValue> {
+    let is_domain = |part: &str| part.trim().to_ascii_lowercase().starts_with("domain=");
+    let parts = cookie.to_str().ok()?.split(';').enumerate();
+    let kept = parts.filter(|&(index, part)| index == 0 || !is_domain(part));
+    let kept: Vec<_> = kept.map(|(_, part)| part).collect();
+    kept.join(";").parse().ok()
+}

@@ -1,0 +1,203 @@
+//! A client's connection to some host, which ends with us instead.
+
+use std::convert::Infallible;
+use std::net::{IpAddr, SocketAddr};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use http::uri::{Authority, Scheme};
+use hudsucker::Body;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncBufReadExt, BufReader, copy_bidirectional};
+use tokio_rustls::TlsAcceptor;
+
+use super::sniff::{Protocol, Sniffed};
+use super::{Shared, ca_page};
+use crate::upstream::Stream;
+
+/// After this much silence from the client, we see whether the server wants to speak first.
+const SILENCE: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entrance {
+    /// The client asked for the tunnel.
+    Connect,
+    /// The client's socket was redirected. It may be a database's, and it may know only the
+    /// address that a name resolved to.
+    SideDoor,
+}
+
+pub struct Tunnel {
+    host: String,
+    port: u16,
+    client: SocketAddr,
+    entrance: Entrance,
+}
+
+impl Tunnel {
+    /// An IPv6 `host` comes in brackets.
+    pub fn new(host: String, port: u16, client: SocketAddr, entrance: Entrance) -> Tunnel {
+        Tunnel {
+            host,
+            port,
+            client,
+            entrance,
+        }
+    }
+
+    /// Where a request inside goes. `named` gives what its `Host` says.
+    pub fn authority_for(
+        &self,
+        scheme: &Scheme,
+        named: impl FnOnce() -> Option<Authority>,
+    ) -> Option<Authority> {
+        let named = self.lacks_name().then(named).flatten();
+        let host = named.as_ref().map_or(&*self.host, Authority::host);
+        match (scheme.as_str(), self.port) {
+            ("http", 80) | ("https", 443) => host.parse().ok(),
+            (_, port) => format!("{host}:{port}").try_into().ok(),
+        }
+    }
+
+    fn lacks_name(&self) -> bool {
+        let is_address = || self.host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+        self.entrance == Entrance::SideDoor && is_address()
+    }
+}
+
+impl Shared {
+    /// `origin` is a connection to the real server, if there is one already. The future is boxed
+    /// because a request inside may open a tunnel of its own.
+    pub(super) fn enter(
+        self: Arc<Self>,
+        stream: Stream,
+        tunnel: Tunnel,
+        origin: Option<Stream>,
+    ) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+        Box::pin(async move {
+            if let Err(error) = self.look_inside(stream, tunnel, origin, None).await {
+                self.warn_once(format!("{error:#}"));
+            }
+        })
+    }
+
+    /// `tls` is the server's name if `stream` is the inside of a TLS connection.
+    async fn look_inside(
+        self: &Arc<Self>,
+        stream: Stream,
+        tunnel: Tunnel,
+        origin: Option<Stream>,
+        tls: Option<&str>,
+    ) -> Result<()> {
+        let mut stream = Sniffed::new(stream);
+        let mut origin = origin.map(BufReader::new);
+        let server_speaks = async {
+            let origin = match &mut origin {
+                Some(origin) => origin,
+                none => {
+                    // Browsers open TLS connections ahead of need, and leave them silent.
+                    ensure!(tls.is_none() || tunnel.entrance == Entrance::SideDoor);
+                    tokio::time::sleep(SILENCE).await;
+                    none.insert(BufReader::new(self.reach(&tunnel, tls).await?))
+                }
+            };
+            ensure!(!origin.fill_buf().await?.is_empty());
+            Ok(())
+        };
+        let protocol = tokio::select! {
+            biased;
+            protocol = stream.protocol() => protocol,
+            Ok(()) = server_speaks => Protocol::Other,
+        };
+        match protocol {
+            Protocol::Nothing => {}
+            Protocol::Http => {
+                drop(origin);
+                let scheme = tls.map_or(Scheme::HTTP, |_| Scheme::HTTPS);
+                self.serve(stream, (scheme, tunnel)).await;
+            }
+            Protocol::Tls { server_name } if tls.is_none() && self.opens(&tunnel, &server_name) => {
+                drop(origin);
+                let name = server_name.unwrap_or_else(|| tunnel.host.clone());
+                let inside = self.accept_tls(stream, &name).await?;
+                Box::pin(self.look_inside(inside, tunnel, None, Some(&name))).await?;
+            }
+            _ => {
+                let mut origin = match origin {
+                    Some(origin) => origin,
+                    None => BufReader::new(self.reach(&tunnel, tls).await?),
+                };
+                copy_bidirectional(&mut stream, &mut origin).await.ok();
+            }
+        }
+        Ok(())
+    }
+
+    fn opens(&self, tunnel: &Tunnel, server_name: &Option<String>) -> bool {
+        let name = server_name.as_ref().filter(|_| tunnel.lacks_name());
+        self.picks(name.unwrap_or(&tunnel.host), tunnel.port)
+    }
+
+    async fn accept_tls(&self, stream: Sniffed, name: &str) -> Result<Stream> {
+        let acceptor = TlsAcceptor::from(self.options.ca.server_tls(name)?);
+        let error = match acceptor.accept(stream).await {
+            Ok(inside) => return Ok(Box::new(inside)),
+            Err(error) => error,
+        };
+        match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(rustls::Error::PeerIncompatible(_)) => {
+                anyhow::bail!("a client of {name} shares no TLS version or cipher with us")
+            }
+            _ => anyhow::bail!(
+                "a client refused our certificate for {name}; have it trust the output of \
+                 `tapfuzz ca` (on a phone, open http://{}/), or leave that host out of --host",
+                ca_page::HOST
+            ),
+        }
+    }
+
+    /// The real server, for traffic that is not HTTP.
+    async fn reach(&self, tunnel: &Tunnel, tls: Option<&str>) -> Result<Stream> {
+        let (upstream, Tunnel { host, port, .. }) = (&self.options.upstream, tunnel);
+        let stream = match tunnel.entrance {
+            Entrance::SideDoor => upstream.dial(host, *port).await?,
+            Entrance::Connect => {
+                ensure!(
+                    self.answerer.forwards(),
+                    "closed a tunnel to {host}:{port} that did not carry HTTP"
+                );
+                upstream.tunnel(host, *port).await?
+            }
+        };
+        match tls {
+            Some(name) => upstream.secure(stream, name).await,
+            None => Ok(stream),
+        }
+    }
+
+    async fn serve(self: &Arc<Self>, stream: Sniffed, inside: (Scheme, Tunnel)) {
+        let context = Arc::new((self.clone(), inside));
+        let service = service_fn(move |request: http::Request<hyper::body::Incoming>| {
+            let context = context.clone();
+            async move {
+                let (shared, inside) = &*context;
+                let answer = shared.route(request.map(Body::from), inside.1.client, Some(inside));
+                Ok::<_, Infallible>(answer.await)
+            }
+        });
+        let _awaited_on_stop = self.stopping.subscribe();
+        let io = TokioIo::new(stream);
+        let mut connection = pin!(self.http.serve_connection_with_upgrades(io, service));
+        tokio::select! {
+            biased;
+            _ = &mut connection => {}
+            () = self.stopped() => {
+                connection.as_mut().graceful_shutdown();
+                connection.await.ok();
+            }
+        }
+    }
+}
