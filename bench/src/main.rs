@@ -4,6 +4,7 @@ mod coverage;
 mod harness;
 mod rate;
 mod same_replies;
+mod traffic;
 
 use std::process::ExitCode;
 
@@ -16,6 +17,7 @@ enum Benchmark {
     Coverage(Box<coverage::Args>),
     SameReplies(same_replies::Args),
     Rate(rate::Args),
+    Record(traffic::record::Args),
 }
 
 impl Benchmark {
@@ -24,6 +26,7 @@ impl Benchmark {
             Benchmark::Coverage(args) => coverage::run(*args),
             Benchmark::SameReplies(args) => same_replies::run(args),
             Benchmark::Rate(args) => rate::run(args),
+            Benchmark::Record(args) => traffic::record::run(args),
         }
     }
 }
