@@ -3,6 +3,7 @@
 mod ca;
 mod client;
 mod log;
+pub mod mock;
 mod record;
 mod server;
 mod trust;

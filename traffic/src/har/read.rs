@@ -83,6 +83,22 @@ pub fn read_all(
     bail!("--host matches nothing in {files}; the hosts there are {listed}")
 }
 
+/// Whether this is a plain HAR file that tapfuzz wrote, and so holds nothing that reading drops.
+pub fn is_ours(path: &Path) -> Result<bool> {
+    fn creator(scanner: &mut Scanner<File>) -> Result<Option<String>, Stop> {
+        for field in ["log", "creator", "name"] {
+            if !(scanner.eat(b'{')? && scanner.find_field(field)?) {
+                return Ok(None);
+            }
+        }
+        scanner.measure()?;
+        Ok(first_value(scanner.window()).ok().map(|(name, _)| name))
+    }
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let creator = creator(&mut Scanner::new(file, Limits::default().har_entry));
+    Ok(creator.is_ok_and(|name| name.as_deref() == Some("tapfuzz")))
+}
+
 struct Reader<'a> {
     /// The file, or the member of an archive, that is being read.
     name: String,

@@ -1,0 +1,34 @@
+//! The mock server. Only `server` and `socket` do I/O.
+//!
+//! A request becomes a `Call`, a flat list of fields. The `Library` finds the recorded entries
+//! whose exact fields are equal, the other fields pick among those, the client's `Progress` gives
+//! the next in recorded order, and `Echo` puts the caller's values into its reply.
+
+mod admin;
+mod call;
+mod conversation;
+mod echo;
+mod entry;
+mod field;
+mod graphql;
+mod journal;
+mod library;
+mod miss;
+mod nearest;
+mod origins;
+mod progress;
+mod recorded;
+mod responder;
+mod rules;
+mod server;
+mod socket;
+mod volatile;
+
+pub use conversation::Conversation;
+pub use library::Matching;
+pub use miss::Miss;
+pub use origins::Via;
+pub use recorded::{Mock, OnMiss, Options};
+pub use responder::{Fault, Incoming, Outcome, Reply, Responder};
+pub use rules::RuleSettings;
+pub use server::MockAnswerer;
