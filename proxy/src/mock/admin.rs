@@ -78,18 +78,23 @@ struct Shown<'a> {
 }
 
 fn list(mock: &Mock, query: Vec<(String, String)>, in_full: bool) -> Result<Response> {
-    let (own, parts): (Vec<_>, _) = query
-        .into_iter()
-        .partition(|(key, _)| key == "worker" || key == "outcome");
+    let (mut worker, mut outcome, mut parts) = (None, None, Vec::new());
+    for (key, value) in query {
+        match &*key {
+            "worker" => worker = Some(value),
+            "outcome" => outcome = Some(serde_json::from_value::<Outcome>(value.into())?),
+            _ => parts.push((key, value)),
+        }
+    }
     let selector = Selector::new(parts)?;
     let (mut records, dropped) = mock.journal();
     records.retain(|record| {
-        let has = |(key, value): &(String, String)| match &**key {
-            "worker" => record.incoming.worker == *value,
-            _ => json!(record.outcome) == **value,
-        };
-        own.iter().all(has)
-            && mock.picks(&selector, &record.incoming, &mock.parse(&record.incoming))
+        let incoming = &record.incoming;
+        worker
+            .as_ref()
+            .is_none_or(|worker| *worker == incoming.worker)
+            && outcome.is_none_or(|outcome| outcome == record.outcome)
+            && mock.picks(&selector, incoming, &mock.parse(incoming))
     });
     let shown = records.iter().map(|record| show(record, mock.limits()));
     let requests = in_full.then(|| shown.collect::<Result<_>>()).transpose()?;

@@ -9,6 +9,7 @@ mod call;
 mod conversation;
 mod echo;
 mod entry;
+mod events;
 mod field;
 mod graphql;
 mod journal;

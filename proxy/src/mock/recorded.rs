@@ -10,7 +10,6 @@ use jiff::Timestamp;
 use tapfuzz_traffic::{Exchange, Limits, Response};
 use url::{Position, Url};
 
-use super::admin;
 use super::call::Call;
 use super::conversation::Conversation;
 use super::journal::{Journal, Record};
@@ -20,6 +19,7 @@ use super::origins::{Via, origin_of, same_site};
 use super::progress::{Progress, lock, make_room};
 use super::responder::{Fault, Incoming, Outcome, Reply, Responder};
 use super::rules::{Rule, RuleSettings, Selector};
+use super::{admin, events};
 
 const MOST_WORKERS: usize = 10_000;
 
@@ -166,6 +166,7 @@ impl Mock {
                         Conversation::new(url, &found.entry.messages, &self.library.matching);
                     reply.conversation = Some(Box::new(conversation));
                 }
+                events::resume(&incoming.request, &mut reply.response);
                 if via == Via::Server {
                     self.keep_redirect_here(&mut reply.response, url);
                 }

@@ -16,7 +16,7 @@ use url::Url;
 
 use super::origins::{Via, is_loopback};
 use super::responder::{Fault, Incoming, Reply, Responder};
-use super::socket;
+use super::{events, socket};
 use crate::server::notice;
 use crate::{Answer, Answerer, Call, Recorder, Upstream};
 
@@ -167,7 +167,9 @@ impl MockAnswerer {
                 headers.extend(plain_length(response).map(|length| (CONTENT_LENGTH, length)));
                 bytes.into()
             }
-            (None, None) if is_event_stream(&headers) => events(bytes),
+            (None, None) if events::is_stream(response) => {
+                Body::from_stream(stream::iter(events::split(&bytes)).map(io::Result::Ok))
+            }
             (None, None) => bytes.into(),
         };
         let mut sent = Sent::new(body);
@@ -205,24 +207,6 @@ fn plain_length(response: &Response) -> Option<HeaderValue> {
     let length: u64 = response.headers.get("content-length")?.parse().ok()?;
     let is_plain = response.headers.get("content-encoding").is_none();
     (is_plain && response.body.bytes.is_empty()).then(|| length.into())
-}
-
-fn is_event_stream(headers: &HeaderMap) -> bool {
-    let content_type = headers.get("content-type");
-    content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"))
-}
-
-/// A chunk for each event, as a live stream has.
-fn events(bytes: Bytes) -> Body {
-    let (mut chunks, mut start, mut end) = (Vec::new(), 0, 0);
-    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-        end += line.len();
-        if matches!(line, b"\n" | b"\r\n") || end == bytes.len() {
-            chunks.push(io::Result::Ok(bytes.slice(start..end)));
-            start = end;
-        }
-    }
-    Body::from_stream(stream::iter(chunks))
 }
 
 /// A body that fails, which makes the server drop the connection: at once, and so with no reply,

@@ -152,3 +152,27 @@ fn ignored_fields_are_named_by_key_or_by_place() {
     );
     check(&mock, &[(&body(1, 2), "yes"), (&body(2, 1), "miss")]);
 }
+
+#[test]
+fn the_admin_api_needs_a_local_client_and_a_local_name() {
+    let mock = mock(&[]);
+    for (host, is_local, status) in [
+        ("localhost", true, 200),
+        ("[::1]", true, 200),
+        ("localhost", false, 403),
+        ("rebound.test", true, 403),
+    ] {
+        let request = request(&format!("GET http://{host}/__tapfuzz/count"));
+        let incoming = Incoming {
+            request,
+            via: Via::Server,
+            worker: String::new(),
+            is_local,
+        };
+        assert_eq!(
+            mock.respond(&Arc::new(incoming)).response.status,
+            status,
+            "{host}"
+        );
+    }
+}
