@@ -1,0 +1,211 @@
+//! A request as data that can be changed and sent again, and a reply as data to link to.
+
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use tapfuzz_traffic::{Content, Limits, Place, Request, Response, Step, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Call {
+    /// Which recorded call this one descends from. A link refers to the latest earlier call with
+    /// that id, so calls can be added, dropped and moved without mending links.
+    pub id: u32,
+    pub method: String,
+    /// How the body is encoded, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<Content>,
+    /// An object with a field for each [`Part`] that the request has. All text is decoded.
+    pub input: Value,
+}
+
+/// The fields of a call's input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// An array of all segments, the literal ones too.
+    Path,
+    Query,
+    Header,
+    Cookie,
+    Body,
+}
+
+impl Part {
+    pub const ALL: [Part; 5] = [
+        Part::Path,
+        Part::Query,
+        Part::Header,
+        Part::Cookie,
+        Part::Body,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Part::Path => "path",
+            Part::Query => "query",
+            Part::Header => "header",
+            Part::Cookie => "cookie",
+            Part::Body => "body",
+        }
+    }
+
+    /// The part that a place in an input lies in.
+    pub fn of(place: &Place) -> Option<Part> {
+        let first = place.keys().next()?;
+        Part::ALL.into_iter().find(|part| part.name() == first)
+    }
+
+    /// The place of one path segment.
+    pub fn segment(index: usize) -> Place {
+        Place(vec![
+            Step::Key(Part::Path.name().into()),
+            Step::Index(index),
+        ])
+    }
+
+    /// The reverse of [`Part::segment`].
+    pub fn segment_index(place: &Place) -> Option<usize> {
+        match place.0.as_slice() {
+            [Step::Key(part), Step::Index(index)] if part == Part::Path.name() => Some(*index),
+            _ => None,
+        }
+    }
+}
+
+/// Headers that belong to one connection, one encoding or one browser's cache.
+const UNREPEATABLE: &[&str] = &[
+    "accept-encoding",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "cookie",
+    "expect",
+    "host",
+    "http2-settings",
+    "if-modified-since",
+    "if-none-match",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+/// Whether clients send this lower-case header to any API, so that it is no parameter of this one.
+pub fn is_routine_header(name: &str) -> bool {
+    const ROUTINE: &[&str] = &[
+        "accept",
+        "accept-language",
+        "cache-control",
+        "content-type",
+        "dnt",
+        "origin",
+        "postman-token",
+        "pragma",
+        "priority",
+        "referer",
+        "upgrade-insecure-requests",
+        "user-agent",
+        "x-requested-with",
+    ];
+    ROUTINE.contains(&name) || name.starts_with("sec-")
+}
+
+impl Call {
+    pub(crate) fn from_request(id: u32, request: &Request, limits: &Limits) -> Call {
+        let segments = request.url.path_segments().into_iter().flatten();
+        let path = segments.map(|segment| Value::String(decode(segment)));
+        let headers = request
+            .headers
+            .iter()
+            .map(|(name, value)| (name.to_ascii_lowercase(), value))
+            .filter(|(name, _)| !UNREPEATABLE.contains(&name.as_str()));
+        let mut input = vec![(Part::Path, Value::Array(path.collect()))];
+        for (part, pairs) in [
+            (Part::Query, Value::from_pairs(request.url.query_pairs())),
+            (Part::Header, Value::from_pairs(headers)),
+            (Part::Cookie, Value::from_pairs(request.headers.cookies())),
+        ] {
+            if !pairs.fields().is_empty() {
+                input.push((part, pairs));
+            }
+        }
+        let mut content = None;
+        if !request.body.bytes.is_empty() {
+            let (kind, body) = Content::parse(&request.headers, &request.body, limits);
+            content = Some(kind);
+            input.push((Part::Body, body));
+        }
+        let fields = input.into_iter().map(|(part, v)| (part.name().into(), v));
+        Call {
+            id,
+            method: request.method.to_string(),
+            content,
+            input: Value::Object(fields.collect()),
+        }
+    }
+
+    pub fn part(&self, part: Part) -> Option<&Value> {
+        self.input.field(part.name())
+    }
+
+    pub fn segments(&self) -> &[Value] {
+        match self.part(Part::Path) {
+            Some(Value::Array(segments)) => segments,
+            _ => &[],
+        }
+    }
+
+    /// Whether HTTP promises that this method changes nothing.
+    pub fn is_safe(&self) -> bool {
+        matches!(
+            &*self.method,
+            "GET" | "HEAD" | "OPTIONS" | "TRACE" | "QUERY"
+        )
+    }
+
+    /// The ids of the calls whose replies this one draws on.
+    pub fn sources(&self) -> Vec<u32> {
+        let mut ids = Vec::new();
+        self.input.walk(&mut |_, value| {
+            if let Value::Link(link) = value
+                && !ids.contains(&link.call)
+            {
+                ids.push(link.call);
+            }
+        });
+        ids
+    }
+}
+
+/// The field of [`reply_value`] that holds the last path segment of `Location`.
+pub(crate) const LOCATION: &str = "location";
+
+/// A reply as the object that links point into: `body`, `cookie`, `header` and `location`.
+pub fn reply_value(response: &Response, limits: &Limits) -> Value {
+    let headers = &response.headers;
+    let lower = headers
+        .iter()
+        .map(|(name, v)| (name.to_ascii_lowercase(), v));
+    let mut fields = Vec::new();
+    if !response.body.bytes.is_empty() {
+        let (_, body) = Content::parse(headers, &response.body, limits);
+        fields.push((Part::Body.name(), body));
+    }
+    fields.push((
+        Part::Cookie.name(),
+        Value::from_pairs(headers.set_cookies()),
+    ));
+    fields.push((Part::Header.name(), Value::from_pairs(lower)));
+    let path = headers
+        .get("location")
+        .and_then(|url| url.split(['?', '#']).next());
+    if let Some(last) = path.and_then(|path| path.trim_end_matches('/').rsplit('/').next()) {
+        fields.push((LOCATION, Value::String(decode(last))));
+    }
+    Value::Object(fields.into_iter().map(|(k, v)| (k.into(), v)).collect())
+}
+
+fn decode(segment: &str) -> String {
+    percent_decode_str(segment).decode_utf8_lossy().into()
+}
