@@ -3,9 +3,11 @@
 mod agent;
 mod ca;
 mod config;
+mod display;
 mod fuzz;
 mod infer;
 mod mock;
+mod reach;
 mod record;
 mod redact;
 mod replay;

@@ -1,8 +1,85 @@
 //! `tapfuzz replay`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use std::path::PathBuf;
 
-pub fn run(_: Args, _: &crate::config::Config) -> anyhow::Result<u8> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::{Context, Result, ensure};
+use tapfuzz_report::{headline, load, printable};
+use tapfuzz_search::execution::{Budget, Runner};
+use tapfuzz_search::{Executor, Verdict, replay};
+
+use crate::config::Config;
+use crate::display::{log, print};
+use crate::fuzz::failure;
+use crate::reach;
+
+/// Run saved findings again, and tell which faults are still there
+#[derive(clap::Args)]
+pub struct Args {
+    /// The output directory of a run, a directory of findings, or one finding
+    #[arg(value_name = "DIR|FILE")]
+    path: PathBuf,
+    #[command(flatten)]
+    reach: reach::Args,
+}
+
+pub fn run(args: Args, config: &Config) -> Result<u8> {
+    let target = args.reach.target()?;
+    let runs = load(&args.path)?;
+    let Some(first) = runs.first() else {
+        print("no findings to replay\n")?;
+        return Ok(0);
+    };
+    if args.reach.starts_app() {
+        log("starting the app");
+    }
+    let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let setup = args.reach.setup(config, scratch.path().join("app.log"))?;
+    let mut runner =
+        Runner::start(setup, first.login.clone(), Budget::default()).map_err(failure)?;
+    log(&format!("replaying against {target}"));
+
+    let (mut reproduced, mut total, mut doubt) = (0, 0, None);
+    for run in &runs {
+        runner.use_login(&run.login).map_err(failure)?;
+        let findings: Vec<_> = run.findings.iter().map(|(_, finding)| finding).collect();
+        let history = |life| {
+            run.history(life).inspect(|_| {
+                log("not every finding shows alone; repeating the run's earlier writes")
+            })
+        };
+        let verdicts = replay(&findings, history, &mut runner).map_err(failure)?;
+        for notice in runner.take_notices() {
+            log(&format!("warning: {}", printable(&notice)));
+        }
+        doubt = doubt.or(runner
+            .login_failure()
+            .map(|cause| format!("the login failed ({})", printable(cause))));
+        for (finding, verdict) in findings.into_iter().zip(verdicts) {
+            let (word, remark) = match &verdict {
+                Verdict::Reproduced | Verdict::ReproducedAfter(0) => ("reproduced", String::new()),
+                Verdict::ReproducedAfter(count) => {
+                    ("reproduced", format!(" (after {count} earlier tests)"))
+                }
+                Verdict::Gone(now) => ("gone", format!(" (it now {})", printable(now))),
+                Verdict::Withheld => {
+                    doubt.get_or_insert("a call was not sent".into());
+                    (
+                        "not sent",
+                        " (it could change a remote target's data)".into(),
+                    )
+                }
+            };
+            total += 1;
+            reproduced += usize::from(matches!(
+                verdict,
+                Verdict::Reproduced | Verdict::ReproducedAfter(_)
+            ));
+            print(&format!("{word:<10}  {}{remark}\n", headline(finding)))?;
+        }
+    }
+    print(&format!("{reproduced} of {total} findings reproduced\n"))?;
+    if let Some(doubt) = doubt {
+        ensure!(reproduced > 0, "{doubt}, so the faults may still be there");
+    }
+    Ok(u8::from(reproduced > 0))
 }

@@ -1,1 +1,28 @@
 //! Tests, their execution, and the search that evolves them.
+//!
+//! Only [`execution`] touches the network, a process or the clock. The rest sees the app through
+//! [`Executor`], so one seed and one number of calls give one run on a deterministic app.
+
+mod addresses;
+mod archive;
+mod engine;
+pub mod execution;
+mod explore;
+mod finding;
+mod hazards;
+mod lab;
+mod markers;
+mod model;
+mod observation;
+mod seed;
+mod solve;
+mod test;
+mod verdict;
+mod walk;
+
+pub use engine::{Options, Summary, search};
+pub use finding::{Exception, Fault, Finding, Moment};
+pub use lab::{Event, Progress};
+pub use observation::{Executor, Observation, Outcome, Step, Stop};
+pub use test::Test;
+pub use verdict::{History, Verdict, replay};

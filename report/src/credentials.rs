@@ -1,0 +1,201 @@
+//! Keeping a recording's credentials out of findings, and putting them back for a replay.
+//!
+//! A finding holds `${TAPFUZZ_SECRET_PASSWORD}` where the password was. The values are kept in the
+//! corpus, which is private, and an environment variable of that name overrides them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use tapfuzz_infer::{Api, Call, Part};
+use tapfuzz_traffic::{Place, Value, create_private, is_credential_name};
+
+use crate::VERSION;
+use crate::saved::parse_versioned;
+
+pub(crate) const FILE: &str = "credentials.json";
+const PREFIX: &str = "TAPFUZZ_SECRET_";
+/// What stands for a credential that only a login can give.
+const HIDDEN: &str = "[hidden]";
+/// A shorter credential is looked for only as a whole value, or it would be found everywhere.
+const FINDABLE: usize = 6;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Credentials {
+    version: u32,
+    /// By the name of the variable.
+    values: BTreeMap<String, String>,
+    /// The ids of the login's calls.
+    #[serde(skip)]
+    login: Vec<u32>,
+}
+
+fn holds_credential(place: &Place) -> bool {
+    is_credential_name(place.name()) || Part::of(place) == Some(Part::Cookie)
+}
+
+impl Credentials {
+    /// The credentials that the recorded calls carry.
+    pub fn of(api: &Api) -> Credentials {
+        let mut found = Credentials {
+            version: VERSION,
+            values: BTreeMap::new(),
+            login: api.login.iter().map(|call| call.id).collect(),
+        };
+        for example in &api.examples {
+            example.call.input.walk(&mut |place, value| {
+                if let Value::String(text) = value
+                    && holds_credential(place)
+                    && !text.is_empty()
+                    && !found.values.values().any(|known| known == text)
+                {
+                    found.add(place.name(), text);
+                }
+            });
+        }
+        found
+    }
+
+    fn add(&mut self, name: &str, text: &str) {
+        let word = name
+            .to_ascii_uppercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let numbered = (2..).map(|n| format!("{PREFIX}{word}_{n}"));
+        let mut names = std::iter::once(format!("{PREFIX}{word}")).chain(numbered);
+        if let Some(name) = names.find(|name| !self.values.contains_key(name)) {
+            self.values.insert(name, text.to_owned());
+        }
+    }
+
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
+        Ok(serde_json::to_writer_pretty(create_private(path)?, self)?)
+    }
+
+    pub(crate) fn load(path: &Path) -> Result<Credentials> {
+        parse_versioned(path)
+    }
+
+    /// A call of a test, with a reference in place of each credential.
+    pub(crate) fn hide(&self, call: &Call) -> Call {
+        let mut call = call.clone();
+        let mut private = Vec::new();
+        call.input.walk(&mut |place, _| {
+            private.extend(holds_credential(place).then(|| place.name().to_owned()))
+        });
+        call.input.for_each_leaf_mut(&mut |name, leaf| {
+            let is_private = private.iter().any(|known| known == name);
+            match leaf {
+                // The recorded token is stale, and the link brings a new one.
+                Value::Link(link) if is_private => link.recorded = Value::String(HIDDEN.into()),
+                Value::String(text) => *text = self.hide_in(text, is_private),
+                _ => {}
+            }
+        });
+        call
+    }
+
+    fn hide_in(&self, text: &str, is_private: bool) -> String {
+        // A reference that the text holds of itself must not be expanded later.
+        let escaped = text.replace(&format!("${{{PREFIX}"), &format!("${{{PREFIX}}}"));
+        let mut longest_first: Vec<_> = self.values.iter().collect();
+        longest_first.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+        let found = longest_first
+            .into_iter()
+            .find(|(_, value)| match value.len() {
+                FINDABLE.. => text.contains(*value),
+                _ => is_private && text == *value,
+            });
+        match found {
+            Some((name, value)) if escaped == text => text.replace(value, &format!("${{{name}}}")),
+            _ => escaped,
+        }
+    }
+
+    /// Undoes [`Credentials::hide`].
+    pub(crate) fn restore(&self, call: &mut Call) -> Result<()> {
+        let mut result = Ok(());
+        call.input.for_each_leaf_mut(&mut |_, leaf| {
+            if let Value::String(text) = leaf {
+                match self.restore_in(text) {
+                    Ok(restored) => *text = restored,
+                    Err(error) => result = Err(error),
+                }
+            }
+        });
+        result
+    }
+
+    fn restore_in(&self, text: &str) -> Result<String> {
+        let opening = format!("${{{PREFIX}");
+        let mut pieces = text.split(&opening);
+        let mut restored = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (word, rest) = piece
+                .split_once('}')
+                .context("a reference to a credential is never closed")?;
+            let name = format!("{PREFIX}{word}");
+            let value = match word {
+                "" => Some(opening.clone()),
+                _ => std::env::var(&name)
+                    .ok()
+                    .or_else(|| self.values.get(&name).cloned()),
+            };
+            restored += &value.with_context(|| {
+                format!("it needs a credential: set {name}, or keep it beside its run's corpus")
+            })?;
+            restored += rest;
+        }
+        Ok(restored)
+    }
+
+    /// The failing call and the texts about it, fit to be shown. `call` is its unresolved form.
+    pub(crate) fn conceal<'t>(
+        &self,
+        sent: &mut Call,
+        call: &Call,
+        texts: impl Iterator<Item = &'t mut String>,
+    ) {
+        let mut secrets: Vec<String> = self.values.values().cloned().collect();
+        call.input.walk(&mut |place, value| {
+            if let Value::Link(link) = value
+                && (holds_credential(place)
+                    || (self.login.contains(&link.call) && holds_credential(&link.place)))
+                && let Some(live) = sent.input.get_mut(place)
+            {
+                secrets.extend(live.text().map(str::to_owned));
+                *live = Value::String(format!("{}{HIDDEN}", link.prefix));
+            }
+        });
+        *sent = self.hide(sent);
+        // An app may echo a token without its scheme, or as it stood in a URL.
+        let tokens = secrets
+            .iter()
+            .filter_map(|secret| Some(secret.rsplit_once(' ')?.1.to_owned()));
+        let encoded = secrets
+            .iter()
+            .map(|secret| utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string());
+        let quoted = secrets.iter().map(|secret| {
+            Value::String(secret.clone())
+                .to_json()
+                .trim_matches('"')
+                .to_owned()
+        });
+        let spellings: Vec<_> = secrets
+            .iter()
+            .cloned()
+            .chain(tokens)
+            .chain(encoded)
+            .chain(quoted)
+            .collect();
+        for text in texts {
+            for spelling in spellings
+                .iter()
+                .filter(|spelling| spelling.len() >= FINDABLE)
+            {
+                *text = text.replace(spelling, HIDDEN);
+            }
+        }
+    }
+}

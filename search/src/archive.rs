@@ -1,0 +1,235 @@
+//! The tests worth keeping: the shortest for each covered target, the nearest few for each open one.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use rand::RngExt;
+use rand::rngs::StdRng;
+use tapfuzz_jvm_agent::{Feedback, TargetId};
+
+use crate::Test;
+
+/// How many tests an open target keeps, each for a different operation.
+const NEAREST: usize = 4;
+/// How many tests an operation keeps to be mutated.
+const POOL: usize = 96;
+/// How many kinds of reply one operation can be credited with.
+const REPLIES: usize = 48;
+/// How often one target is descended on.
+const DESCENTS: u32 = 8;
+
+#[derive(Default)]
+pub(crate) struct Archive {
+    slots: Vec<Slot>,
+    /// The targets that a test has come near but none has covered.
+    open: IndexSet<TargetId>,
+    operations: Vec<Pool>,
+}
+
+#[derive(Default)]
+struct Slot {
+    shortest: Option<Rc<Test>>,
+    nearest: Vec<Near>,
+    /// Mutations spent since the target last came nearer.
+    mutations: u32,
+    descents: u32,
+}
+
+struct Near {
+    operation: usize,
+    distance: f64,
+    test: Rc<Test>,
+    /// The agent gave operands for it, and no descent has started from it.
+    promising: bool,
+}
+
+#[derive(Default)]
+struct Pool {
+    seeds: Vec<Rc<Test>>,
+    tests: Vec<Rc<Test>>,
+    added: usize,
+    replies: HashSet<u64>,
+}
+
+/// What a call brought. A later one is worth more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Gain {
+    Nothing,
+    Nearer,
+    Covered,
+}
+
+impl Archive {
+    pub fn new(operations: usize) -> Archive {
+        Archive {
+            operations: (0..operations).map(|_| Pool::default()).collect(),
+            ..Archive::default()
+        }
+    }
+
+    pub fn add_seed(&mut self, operation: usize, test: Test) {
+        self.operations[operation].seeds.push(Rc::new(test));
+    }
+
+    /// Keeps `test` for whatever its last call did better than any before. `reply` stands for the
+    /// kind of reply that the call got.
+    pub fn offer(
+        &mut self,
+        operation: usize,
+        feedback: &Feedback,
+        reply: Option<u64>,
+        test: &Rc<Test>,
+    ) -> Gain {
+        let mut gain = Gain::Nothing;
+        let length = test.calls.len();
+        for score in &feedback.scores {
+            let index = score.target.0 as usize;
+            if self.slots.len() <= index {
+                self.slots.resize_with(index + 1, Slot::default);
+            }
+            let slot = &mut self.slots[index];
+            if let Some(shortest) = &mut slot.shortest {
+                if score.distance == 0.0 && length < shortest.calls.len() {
+                    *shortest = test.clone();
+                }
+            } else if score.distance == 0.0 {
+                slot.shortest = Some(test.clone());
+                slot.nearest = Vec::new();
+                self.open.swap_remove(&score.target);
+                gain = Gain::Covered;
+            } else {
+                let near = Near {
+                    operation,
+                    distance: score.distance,
+                    test: test.clone(),
+                    promising: feedback
+                        .hints
+                        .iter()
+                        .any(|hint| hint.target == score.target),
+                };
+                if slot.approach(near) {
+                    self.open.insert(score.target);
+                    gain = gain.max(Gain::Nearer);
+                }
+            }
+        }
+        let pool = &mut self.operations[operation];
+        if reply.is_some_and(|reply| pool.replies.len() < REPLIES && pool.replies.insert(reply)) {
+            gain = Gain::Covered;
+        }
+        if gain == Gain::Covered {
+            pool.add(test.clone());
+        }
+        gain
+    }
+
+    pub fn is_covered(&self, target: TargetId) -> bool {
+        let slot = self.slots.get(target.0 as usize);
+        slot.is_some_and(|slot| slot.shortest.is_some())
+    }
+
+    /// The least tried of the open targets with a test to descend from, and that test.
+    pub fn next_descent(&mut self) -> Option<(TargetId, Rc<Test>)> {
+        let slots = &mut self.slots;
+        let has_start = |slot: &Slot| {
+            slot.descents < DESCENTS && slot.nearest.iter().any(|near| near.promising)
+        };
+        let waiting = self
+            .open
+            .iter()
+            .filter(|id| has_start(&slots[id.0 as usize]));
+        let target = *waiting.min_by_key(|id| slots[id.0 as usize].descents)?;
+        let slot = &mut slots[target.0 as usize];
+        slot.descents += 1;
+        let starts = slot.nearest.iter_mut().filter(|near| near.promising);
+        let near = starts.min_by(|a, b| a.distance.total_cmp(&b.distance))?;
+        near.promising = false;
+        Some((target, near.test.clone()))
+    }
+
+    /// A test near an open target. Targets that have stopped coming nearer are picked less.
+    pub fn pick_near(&mut self, rng: &mut StdRng) -> Option<Rc<Test>> {
+        let count = Some(self.open.len()).filter(|&count| count > 0)?;
+        let drawn = (0..3).map(|_| self.open[rng.random_range(0..count)].0 as usize);
+        let index = drawn.min_by_key(|&index| self.slots[index].mutations)?;
+        let slot = &mut self.slots[index];
+        slot.mutations += 1;
+        Some(
+            slot.nearest[rng.random_range(0..slot.nearest.len())]
+                .test
+                .clone(),
+        )
+    }
+
+    /// A recorded or kept test of one operation.
+    pub fn pick(&self, operation: usize, rng: &mut StdRng) -> Option<Rc<Test>> {
+        use rand::seq::IndexedRandom;
+        let pool = &self.operations[operation];
+        let kept = pool.tests.choose(rng).filter(|_| rng.random_ratio(2, 3));
+        kept.or_else(|| pool.seeds.choose(rng)).cloned()
+    }
+
+    pub fn first_seed(&self, operation: usize) -> Option<Rc<Test>> {
+        self.operations[operation].seeds.first().cloned()
+    }
+
+    /// Tests that between them cover all that was covered.
+    pub fn corpus(&self) -> Vec<Test> {
+        let shortest = self
+            .slots
+            .iter()
+            .filter_map(|slot| slot.shortest.as_deref());
+        let pooled = self
+            .operations
+            .iter()
+            .flat_map(|pool| &pool.tests)
+            .map(|test| &**test);
+        let distinct: IndexSet<&Test> = shortest.chain(pooled).collect();
+        distinct.into_iter().cloned().collect()
+    }
+}
+
+impl Slot {
+    /// Whether `near` is the nearest yet by way of its operation.
+    fn approach(&mut self, near: Near) -> bool {
+        let has_room = self.nearest.len() < NEAREST;
+        match self
+            .nearest
+            .iter_mut()
+            .find(|old| old.operation == near.operation)
+        {
+            Some(old) if near.distance < old.distance => *old = near,
+            Some(old) => {
+                if near.distance == old.distance && near.test.calls.len() < old.test.calls.len() {
+                    old.test = near.test;
+                }
+                return false;
+            }
+            None if has_room => self.nearest.push(near),
+            None => {
+                let farthest = self
+                    .nearest
+                    .iter_mut()
+                    .max_by(|a, b| a.distance.total_cmp(&b.distance));
+                match farthest.filter(|old| near.distance < old.distance) {
+                    Some(old) => *old = near,
+                    None => return false,
+                }
+            }
+        }
+        self.mutations /= 2;
+        true
+    }
+}
+
+impl Pool {
+    /// Once full, the pool forgets its oldest test.
+    fn add(&mut self, test: Rc<Test>) {
+        match self.tests.get_mut(self.added % POOL) {
+            Some(oldest) => *oldest = test,
+            None => self.tests.push(test),
+        }
+        self.added += 1;
+    }
+}

@@ -1,0 +1,93 @@
+//! The search loop, which shares the calls among the strategies.
+
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use tapfuzz_infer::Api;
+
+use crate::lab::{Event, Lab};
+use crate::model::Model;
+use crate::solve::{self, Substitution};
+use crate::walk::Walk;
+use crate::{Executor, Progress, Stop, Test, explore, seed};
+
+/// After this many turns without a call, nothing is left that may be sent.
+const IDLE_TURNS: u32 = 10_000;
+
+pub struct Options {
+    pub seed: u64,
+    /// Leave phone numbers as they were recorded, and make none up.
+    pub keep_phones: bool,
+}
+
+pub struct Summary {
+    pub stop: Stop,
+    pub progress: Progress,
+    /// Each operation that never succeeded, with the last status that it got.
+    pub refused: Vec<(String, Option<u16>)>,
+    pub corpus: Vec<Test>,
+}
+
+#[derive(Clone, Copy)]
+enum Strategy {
+    Walk,
+    Descend,
+    Explore,
+}
+
+/// Searches until the executor stops it.
+pub fn search(
+    api: &Api,
+    options: &Options,
+    executor: &mut dyn Executor,
+    listener: &mut dyn FnMut(Event) -> anyhow::Result<()>,
+) -> Summary {
+    let model = Model::new(api, options.keep_phones);
+    let mut lab = Lab::new(
+        model,
+        StdRng::seed_from_u64(options.seed),
+        executor,
+        listener,
+    );
+    let stop = evolve(&mut lab).err().unwrap_or(Stop::Spent);
+    let usages = api.operations.iter().zip(&lab.tally.operations);
+    Summary {
+        stop,
+        refused: usages
+            .filter(|(_, usage)| !usage.succeeded)
+            .map(|(operation, usage)| (operation.to_string(), usage.last_status))
+            .collect(),
+        corpus: lab.archive.corpus(),
+        progress: lab.tally.progress,
+    }
+}
+
+fn evolve(lab: &mut Lab) -> Result<(), Stop> {
+    seed::run(lab)?;
+    let mut substitution = Substitution::default();
+    let mut walk = Walk::new(lab);
+    // The calls that each strategy has had. The one with the fewest goes next, so that none starves
+    // on a large API. Hints go before them all, since they are nearly always worth their one call.
+    let mut spent = [
+        (Strategy::Walk, 0),
+        (Strategy::Descend, 0),
+        (Strategy::Explore, 0),
+    ];
+    let mut idle = 0;
+    while idle < IDLE_TURNS {
+        let at_start = lab.calls();
+        while let Some(lead) = lab.leads.pop_front() {
+            substitution.follow(lab, &lead)?;
+        }
+        spent.sort_by_key(|(_, calls)| *calls);
+        let before = lab.calls();
+        let worked = match spent[0].0 {
+            Strategy::Walk => walk.step(lab)?,
+            Strategy::Descend => solve::descend_next(lab)?,
+            Strategy::Explore => explore::step(lab)?,
+        };
+        // A strategy with nothing to do waits its turn, and saves up no credit meanwhile.
+        spent[0].1 += if worked { lab.calls() - before } else { 64 };
+        idle = if lab.calls() == at_start { idle + 1 } else { 0 };
+    }
+    Ok(())
+}

@@ -1,0 +1,192 @@
+//! The app's life: starting it, waiting for it, attaching the agent, and telling when it is gone.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use http::Method;
+use tapfuzz_jvm_agent::Agent;
+use tapfuzz_traffic::Request;
+
+use super::Setup;
+use super::client::{Client, Failure, is_listening};
+use super::log::Log;
+use super::process::{Process, names_jvm};
+use crate::Stop;
+
+const POLL: Duration = Duration::from_millis(50);
+const GRACE: Duration = Duration::from_secs(2);
+/// How long an app that we did not start gets to come back.
+const COMEBACK: Duration = Duration::from_secs(15);
+
+pub(super) struct App {
+    // The process goes first, while the agent's files are still there.
+    process: Option<Process>,
+    pub agent: Option<Agent>,
+    log: Log,
+    /// How many times the app has become ready.
+    pub life: u32,
+    pub notices: Vec<String>,
+}
+
+impl App {
+    pub fn new(setup: &Setup) -> Result<App> {
+        let mut notices = Vec::new();
+        let mut wants_agent = !setup.command.is_empty() && !setup.black_box;
+        if wants_agent && tapfuzz_jvm_agent::jar().is_none() {
+            notices.push(
+                "this tapfuzz was built without the JVM agent, so the run is black-box".into(),
+            );
+            wants_agent = false;
+        }
+        Ok(App {
+            process: None,
+            agent: wants_agent
+                .then(|| Agent::new(&setup.packages))
+                .transpose()?,
+            log: Log::new(&setup.log),
+            life: 0,
+            notices,
+        })
+    }
+
+    /// Starts the app afresh if it is ours to start, and waits until it is ready.
+    pub fn bring_up(&mut self, setup: &Setup, client: &Client) -> Result<(), Stop> {
+        self.process = None;
+        if !setup.command.is_empty() {
+            self.launch(setup, client)?;
+        }
+        self.await_ready(setup, client)?;
+        self.attach(setup)?;
+        self.life += 1;
+        Ok(())
+    }
+
+    /// How the app ended, if it no longer takes connections or ends within `patience`.
+    pub fn end(&mut self, setup: &Setup, client: &Client, patience: Duration) -> Option<String> {
+        match &mut self.process {
+            Some(process) => {
+                if let Some(how) = process.end(patience) {
+                    return Some(how);
+                }
+            }
+            None => client.pause(patience),
+        }
+        if is_listening(&setup.target) {
+            return None;
+        }
+        if setup.target.is_remote() {
+            // A network may falter.
+            client.pause(GRACE);
+            if is_listening(&setup.target) {
+                return None;
+            }
+        }
+        // An orderly shutdown closes the port before the process ends.
+        let how = self.process.as_mut().and_then(|process| process.end(GRACE));
+        Some(how.unwrap_or_else(|| "stopped taking connections".into()))
+    }
+
+    fn launch(&mut self, setup: &Setup, client: &Client) -> Result<()> {
+        // The port of an app that we have just ended may take a moment to close.
+        let deadline = Instant::now() + GRACE;
+        while self.life > 0 && is_listening(&setup.target) && Instant::now() < deadline {
+            client.pause(POLL);
+        }
+        ensure!(
+            setup.target.is_remote() || !is_listening(&setup.target),
+            "port {} is in use already, so the app cannot start there; stop what is on it, \
+             or leave out the command to fuzz that",
+            setup.target.port()
+        );
+        let java_options = self.agent.as_ref().map(Agent::java_tool_options);
+        self.process = Some(Process::start(&setup.command, java_options, &mut self.log)?);
+        Ok(())
+    }
+
+    fn await_ready(&mut self, setup: &Setup, client: &Client) -> Result<(), Stop> {
+        let scope = setup.ready.as_ref().unwrap_or(&setup.target);
+        let request = Request::new(Method::GET, scope.url().clone());
+        let is_comeback = self.process.is_none() && self.life > 0;
+        let timeout = if is_comeback {
+            setup.ready_timeout.max(COMEBACK)
+        } else {
+            setup.ready_timeout
+        };
+        let deadline = Instant::now() + timeout;
+        loop {
+            let cause = match client.send(scope, &request) {
+                Ok(reply) if setup.ready.is_none() || reply.status < 400 => return Ok(()),
+                Ok(reply) => format!("it answers {}", reply.status),
+                Err(Failure::Unreachable(cause)) if cause.contains("certificate") => {
+                    return Err(anyhow!(
+                        "{scope} is not trusted: {cause}; add its CA with --trust"
+                    )
+                    .into());
+                }
+                Err(Failure::Unreachable(cause) | Failure::Broken(cause)) => cause,
+                Err(Failure::TimedOut | Failure::Interrupted) => "no reply came".into(),
+            };
+            if client.is_interrupted() {
+                return Err(Stop::Interrupted);
+            }
+            let seconds = timeout.as_secs_f64();
+            let error = match self
+                .process
+                .as_mut()
+                .map(|process| process.end(Duration::ZERO))
+            {
+                Some(Some(how)) => anyhow!(
+                    "the command {how} before {scope} answered{}",
+                    self.last_words()
+                ),
+                _ if Instant::now() < deadline => {
+                    client.pause(POLL);
+                    continue;
+                }
+                Some(None) => anyhow!(
+                    "{scope} was not ready {seconds} s after the command started ({cause}); \
+                     check the port, or raise --ready-timeout{}",
+                    self.last_words()
+                ),
+                None if is_comeback => anyhow!(
+                    "{scope} did not come back within {seconds} s; give the app's command \
+                     after -- to have it restarted"
+                ),
+                None => anyhow!(
+                    "cannot reach {scope}: {cause}; start the app, or give its command after --"
+                ),
+            };
+            return Err(error.into());
+        }
+    }
+
+    /// The end of the app's output, and anything of the agent's that may explain it.
+    fn last_words(&mut self) -> String {
+        let notices = self.agent.as_mut().map(Agent::notices).unwrap_or_default();
+        notices.iter().fold(self.log.tail(), |text, notice| {
+            format!("{text}\n  agent: {notice}")
+        })
+    }
+
+    fn attach(&mut self, setup: &Setup) -> Result<()> {
+        let (Some(agent), Some(process)) = (&mut self.agent, &self.process) else {
+            return Ok(());
+        };
+        if agent.attach(setup.target.port())? {
+            return Ok(());
+        }
+        if self.life > 0 || names_jvm(&setup.command) || process.runs_jvm() {
+            bail!(
+                "the app answers, but its agent never connected; the command has to pass \
+                 JAVA_TOOL_OPTIONS on to the app's JVM, or pass --black-box to do without"
+            );
+        }
+        self.notices.push(
+            "no agent connected, so the run is black-box; a JVM app gets the agent only if \
+             the command passes JAVA_TOOL_OPTIONS on to it"
+                .into(),
+        );
+        self.agent = None;
+        Ok(())
+    }
+}

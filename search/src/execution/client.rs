@@ -1,0 +1,162 @@
+//! Sending one request at a time. Redirects are never followed.
+
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::{self, connect::HttpConnector};
+use hyper_util::rt::TokioExecutor;
+use tapfuzz_traffic::{Body, Headers, Request, Response};
+use tokio::runtime::{self, Runtime};
+
+use super::{Scope, Setup, wire};
+
+/// How often a wait looks for an interrupt.
+const GLANCE: Duration = Duration::from_millis(50);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) struct Client {
+    runtime: Runtime,
+    http: legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    timeout: Duration,
+    largest_body: usize,
+    interrupt: Arc<AtomicBool>,
+}
+
+#[derive(Debug)]
+pub(super) enum Failure {
+    /// No connection could be made, for this reason.
+    Unreachable(String),
+    /// No whole reply came, for this reason.
+    Broken(String),
+    TimedOut,
+    Interrupted,
+}
+
+impl Client {
+    pub fn new(setup: &Setup) -> Result<Client> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let connector = HttpsConnectorBuilder::new()
+            .with_tls_config(tapfuzz_proxy::client_tls(&setup.trust)?)
+            .https_or_http()
+            .enable_all_versions()
+            .wrap_connector(tcp);
+        Ok(Client {
+            runtime: runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?,
+            // Some servers know a header by one spelling alone, and that is the usual one.
+            http: legacy::Client::builder(TokioExecutor::new())
+                .http1_title_case_headers(true)
+                .build(connector),
+            timeout: setup.call_timeout,
+            largest_body: setup.limits.recorded_body,
+            interrupt: setup.interrupt.clone(),
+        })
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+
+    /// Waits, unless an interrupt comes.
+    pub fn pause(&self, time: Duration) {
+        let end = Instant::now() + time;
+        while let Some(left) = end
+            .checked_duration_since(Instant::now())
+            .filter(|_| !self.is_interrupted())
+        {
+            // Inside the runtime, so that the pool learns of connections that have closed.
+            self.runtime
+                .block_on(async { tokio::time::sleep(left.min(GLANCE)).await });
+        }
+    }
+
+    pub fn send(&self, scope: &Scope, request: &Request) -> Result<Response, Failure> {
+        assert_eq!(
+            request.url.origin(),
+            scope.url().origin(),
+            "a request left its scope"
+        );
+        let deadline = Instant::now() + self.timeout;
+        self.runtime.block_on(async {
+            let mut exchange = std::pin::pin!(self.exchange(request));
+            loop {
+                match tokio::time::timeout(GLANCE, &mut exchange).await {
+                    Ok(result) => return result,
+                    Err(_) if self.is_interrupted() => return Err(Failure::Interrupted),
+                    Err(_) if Instant::now() >= deadline => return Err(Failure::TimedOut),
+                    Err(_) => {}
+                }
+            }
+        })
+    }
+
+    async fn exchange(&self, request: &Request) -> Result<Response, Failure> {
+        let mut outgoing = http::Request::new(Full::new(request.body.bytes.clone()));
+        *outgoing.method_mut() = request.method.clone();
+        *outgoing.uri_mut() = request
+            .url
+            .as_str()
+            .parse()
+            .map_err(|e| Failure::Broken(cause(&e)))?;
+        *outgoing.headers_mut() = wire::header_map(&request.headers);
+        if request.body.bytes.is_empty()
+            && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH")
+        {
+            outgoing
+                .headers_mut()
+                .insert(http::header::CONTENT_LENGTH, 0.into());
+        }
+        let incoming =
+            self.http
+                .request(outgoing)
+                .await
+                .map_err(|error| match error.is_connect() {
+                    true => Failure::Unreachable(cause(&error)),
+                    false => Failure::Broken(cause(&error)),
+                })?;
+        let (head, mut stream) = incoming.into_parts();
+        let headers = Headers::from(&head.headers);
+        // An event stream is meant never to end.
+        let mut truncated = headers
+            .media_type()
+            .is_some_and(|media| media == "text/event-stream");
+        let mut bytes = Vec::new();
+        while !truncated && let Some(frame) = stream.frame().await {
+            let frame = frame.map_err(|error| Failure::Broken(cause(&error)))?;
+            bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+            truncated = bytes.len() > self.largest_body;
+        }
+        Ok(Response {
+            status: head.status.as_u16(),
+            version: head.version,
+            headers,
+            body: Body {
+                bytes: bytes.into(),
+                truncated,
+            },
+        })
+    }
+}
+
+/// Whether anything accepts connections at the scope's host and port.
+pub(super) fn is_listening(scope: &Scope) -> bool {
+    let addresses = scope.url().socket_addrs(|| None).unwrap_or_default();
+    addresses
+        .iter()
+        .any(|address| TcpStream::connect_timeout(address, CONNECT_TIMEOUT).is_ok())
+}
+
+fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,48 @@
+//! Running tests against a real app: its process, its agent, its login and the wire.
+
+mod app;
+mod client;
+mod log;
+mod ownership;
+mod process;
+mod runner;
+mod scope;
+mod session;
+mod wire;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use tapfuzz_traffic::Limits;
+
+pub use runner::{Budget, Runner};
+pub use scope::Scope;
+pub use wire::request;
+
+/// How to reach the app.
+pub struct Setup {
+    pub target: Scope,
+    /// PEM files with further roots for an HTTPS target.
+    pub trust: Vec<PathBuf>,
+    /// What starts the app. If it is empty, the app is running already.
+    pub command: Vec<OsString>,
+    /// Where the command's output goes.
+    pub log: PathBuf,
+    /// Start the command without the agent.
+    pub black_box: bool,
+    /// The packages of the app's own code. If there are none, the agent finds them.
+    pub packages: Vec<String>,
+    /// The app is ready when this answers below 400. Otherwise any answer of the target will do.
+    pub ready: Option<Scope>,
+    pub ready_timeout: Duration,
+    /// A call that takes longer is a hang.
+    pub call_timeout: Duration,
+    /// The least time from one call to the next.
+    pub pace: Duration,
+    pub limits: Limits,
+    /// Set to end the run, with the call in flight.
+    pub interrupt: Arc<AtomicBool>,
+}

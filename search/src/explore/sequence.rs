@@ -1,0 +1,32 @@
+//! Adding, dropping and moving calls.
+
+use rand::RngExt;
+
+use super::pick;
+use crate::Test;
+use crate::lab::Lab;
+
+const LONGEST: usize = 12;
+
+pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
+    let mut calls = test.calls.clone();
+    let at = lab.rng.random_range(0..calls.len());
+    match lab.rng.random_range(0..8) {
+        0 | 1 if calls.len() > 1 => drop(calls.remove(at)),
+        2 => calls.insert(at, calls[at].clone()),
+        3 if at > 0 => calls.swap(at - 1, at),
+        choice => {
+            // The other test's preparation is left out where this one has the same, so that both
+            // act on the same things.
+            let other = pick(lab, false)?;
+            let (last, preparation) = other.calls.split_last()?;
+            let missing = preparation
+                .iter()
+                .filter(|call| calls.iter().all(|own| own.id != call.id));
+            let added: Vec<_> = missing.chain([last]).cloned().collect();
+            let at = calls.len() - choice % 2;
+            calls.splice(at..at, added);
+        }
+    }
+    (calls.len() <= LONGEST.max(test.calls.len())).then_some(Test { calls })
+}

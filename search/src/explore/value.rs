@@ -1,0 +1,210 @@
+//! Changing one value of a test.
+
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use tapfuzz_infer::Part;
+use tapfuzz_traffic::{Place, Step, Value};
+
+use super::pick;
+use crate::lab::Lab;
+use crate::model::Field;
+use crate::{Test, markers};
+
+const LONGEST_ARRAY: usize = 64;
+
+pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
+    let last = test.calls.len() - 1;
+    let call = if lab.rng.random_ratio(3, 4) {
+        last
+    } else {
+        lab.rng.random_range(0..=last)
+    };
+    if lab.rng.random_ratio(1, 12)
+        && let Some(test) = add_field(lab, test, call)
+    {
+        return Some(test);
+    }
+    let fields = lab.model.fields_of(test, call);
+    let field = fields
+        .iter()
+        .filter(|field| field.free)
+        .choose(&mut lab.rng)?;
+    match (lab.rng.random_range(0..32), field.value) {
+        (0, _) => field.remove(test),
+        (1, _) => field.set(test, Value::Null),
+        (2, _) if Part::of(&field.place) == Some(Part::Body) => {
+            field.set(test, other_type(&mut lab.rng, field.value))
+        }
+        (_, Value::Array(items)) => {
+            field.set(test, Value::Array(mutate_items(&mut lab.rng, items)))
+        }
+        (3..=10, _) => field.set(test, known_value(lab, test, field)?),
+        (11 | 12, Value::String(old)) => {
+            let new = markers::fresh(old, lab.rng.random_range(0..1 << 30));
+            let mut renamed = test.clone();
+            renamed.rename(old, &new);
+            lab.model.may_invent(field, &new).then_some(renamed)
+        }
+        _ => {
+            let text = invent(lab, test, field)?;
+            field
+                .set_text(test, text.as_str())
+                .filter(|_| lab.model.may_invent(field, &text))
+        }
+    }
+}
+
+/// Adds a field that other requests of the operation had, or that its replies have.
+fn add_field(lab: &mut Lab, test: &Test, index: usize) -> Option<Test> {
+    let call = &test.calls[index];
+    let operation = &lab.model.api.operations[lab.model.api.operation_of(call)];
+    let mut missing = Vec::new();
+    call.input.walk(&mut |place, value| {
+        let is_whole_body = place.0 == [Step::Key(Part::Body.name().into())];
+        let replies = operation.replies.range(200..300).map(|(_, shape)| shape);
+        let shapes = operation
+            .input
+            .at(place)
+            .into_iter()
+            .chain(replies.filter(|_| is_whole_body));
+        for (name, shape) in shapes.flat_map(|shape| &shape.fields) {
+            // Only a recorded call knows how its body is encoded, and which session is its own.
+            let is_foreign =
+                matches!(Part::of(place), Some(Part::Cookie) | None) && name != Part::Query.name();
+            if matches!(value, Value::Object(_)) && value.field(name).is_none() && !is_foreign {
+                missing.push((Place::clone(place), name, shape));
+            }
+        }
+    });
+    let (place, name, shape) = missing.choose(&mut lab.rng)?;
+    let mut test = test.clone();
+    if let Value::Object(fields) = test.calls[index].input.get_mut(place)? {
+        fields.push((String::clone(name), shape.example()));
+    }
+    Some(test)
+}
+
+fn other_type(rng: &mut StdRng, value: &Value) -> Value {
+    match rng.random_range(0..5) {
+        0 => Value::Array(vec![value.clone()]),
+        1 => Value::Object(Vec::new()),
+        2 => Value::Bool(true),
+        3 => Value::Number("1".into()),
+        _ => Value::String("a".into()),
+    }
+}
+
+fn mutate_items(rng: &mut StdRng, items: &[Value]) -> Vec<Value> {
+    let mut items = items.to_vec();
+    match (rng.random_range(0..5), items.choose(rng).cloned()) {
+        (0, _) => items.clear(),
+        (1, _) => items.reverse(),
+        (2, _) | (_, None) => items.push(Value::Null),
+        (_, Some(item)) => items.extend(vec![item; rng.random_range(1..=4)]),
+    }
+    items.truncate(LONGEST_ARRAY);
+    items
+}
+
+/// A value that the recording shows, or that this or another test sends.
+fn known_value(lab: &mut Lab, test: &Test, field: &Field) -> Option<Value> {
+    let name = field.place.name();
+    let words = &lab.model.api.words;
+    let text = match lab.rng.random_range(0..6) {
+        0 => {
+            return lab
+                .model
+                .shape(&test.calls[field.call], &field.place)?
+                .samples
+                .choose(&mut lab.rng)
+                .cloned();
+        }
+        1 => words
+            .iter()
+            .filter(|(key, _)| key == name)
+            .choose(&mut lab.rng)?
+            .1
+            .clone(),
+        2 => words.choose(&mut lab.rng)?.1.clone(),
+        3 => {
+            let operation = lab.model.api.operation_of(&test.calls[field.call]);
+            let sibling = lab.archive.pick(operation, &mut lab.rng)?;
+            return sibling.calls.last()?.input.get(&field.place).cloned();
+        }
+        choice => {
+            let other = if choice == 4 { pick(lab, false) } else { None };
+            let mut fields = lab.model.fields(other.as_deref().unwrap_or(test));
+            fields.retain(|field| field.free && field.value.text().is_some());
+            match fields.choose(&mut lab.rng)?.value {
+                link @ Value::Link(_) => return Some(link.clone()),
+                value => value.text()?.to_owned(),
+            }
+        }
+    };
+    // A real address stays in the field where the user sent it.
+    lab.model
+        .may_invent(field, &text)
+        .then(|| field.value.with_text(text))
+}
+
+fn invent(lab: &mut Lab, test: &Test, field: &Field) -> Option<String> {
+    let old = field.value.text()?;
+    let format = lab.model.format(test, field);
+    let rng = &mut lab.rng;
+    Some(match rng.random_range(0..8) {
+        0 => format.dictionary().choose(rng)?.to_owned(),
+        1 => format.marker(rng.random_range(0..100_000)),
+        _ if old == "true" || old == "false" => (old == "false").to_string(),
+        _ if format.is("number") => nudge(rng, old),
+        _ => edit(rng, old),
+    })
+}
+
+fn nudge(rng: &mut StdRng, old: &str) -> String {
+    let sign = if rng.random() { 1 } else { -1 };
+    let bits = if rng.random_ratio(1, 4) {
+        rng.random_range(4..32)
+    } else {
+        2
+    };
+    let step = rng.random_range(1..=1i64 << bits);
+    let choice = rng.random_range(0..8);
+    match (old.parse::<i64>(), old.parse::<f64>()) {
+        _ if choice == 0 => rng.random_range(-2..=20).to_string(),
+        (Ok(n), _) if choice == 1 => n.saturating_neg().to_string(),
+        (Ok(n), _) => n.saturating_add(sign * step).to_string(),
+        (_, Ok(x)) if x.abs() < 1e15 => {
+            let scale = if choice < 4 { 0.01 } else { 1.0 };
+            format!("{:.2}", x + (sign * step) as f64 * scale)
+        }
+        _ => step.to_string(),
+    }
+}
+
+fn edit(rng: &mut StdRng, old: &str) -> String {
+    const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCXYZ0123456789 .,:-_+*=";
+    let mut chars: Vec<char> = old.chars().take(4096).collect();
+    let at = rng.random_range(0..chars.len().max(1));
+    let any = char::from(ALPHABET[rng.random_range(0..ALPHABET.len())]);
+    match rng.random_range(0..12) {
+        _ if chars.is_empty() => chars.push(any),
+        0 | 1 => chars[at] = any,
+        2 | 3 => {
+            let near = u32::from(chars[at]).saturating_add_signed(rng.random_range(-2..=2));
+            chars[at] = char::from_u32(near)
+                .filter(|c| !c.is_control())
+                .unwrap_or(any);
+        }
+        4 => chars.insert(at, any),
+        5 => chars.push(any),
+        6 => drop(chars.remove(at)),
+        7 => chars.truncate(at),
+        8 => chars.extend_from_within(at..),
+        9 => chars.extend(chars.clone().into_iter().rev()),
+        10 => chars.reverse(),
+        _ if chars[at].is_lowercase() => return old.to_uppercase(),
+        _ => return old.to_lowercase(),
+    }
+    chars.into_iter().collect()
+}

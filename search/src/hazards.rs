@@ -1,0 +1,64 @@
+//! Staying clear of what has crashed or hung the app, as each restart costs thousands of calls.
+
+use tapfuzz_infer::{Api, Call};
+use tapfuzz_traffic::{Place, Value};
+
+use crate::Test;
+
+#[derive(Default)]
+pub(crate) struct Hazards(Vec<Hazard>);
+
+struct Hazard {
+    operation: usize,
+    changes: Vec<Change>,
+}
+
+/// A place where a call differs from its recording, and its value unless it was removed.
+type Change = (Place, Option<Value>);
+
+impl Hazards {
+    pub fn learn(&mut self, api: &Api, call: &Call) {
+        self.0.push(Hazard {
+            operation: api.operation_of(call),
+            changes: changes(api, call),
+        });
+    }
+
+    /// Whether a call of `test` repeats all the changes of a fatal call, or changes a place that
+    /// two fatal calls changed, since then a whole range of values is likely to be fatal.
+    pub fn forbid(&self, api: &Api, test: &Test) -> bool {
+        test.calls.iter().any(|call| {
+            let operation = api.operation_of(call);
+            let hazards: Vec<_> = self.0.iter().filter(|h| h.operation == operation).collect();
+            if hazards.is_empty() {
+                return false;
+            }
+            let own = changes(api, call);
+            let strikes = |place: &Place| {
+                let changed_there =
+                    |h: &&&Hazard| h.changes.iter().any(|(known, _)| known == place);
+                hazards.iter().filter(changed_there).count()
+            };
+            hazards
+                .iter()
+                .any(|h| h.changes.iter().all(|change| own.contains(change)))
+                || own.iter().any(|(place, _)| strikes(place) >= 2)
+        })
+    }
+}
+
+fn changes(api: &Api, call: &Call) -> Vec<Change> {
+    let recorded = &api.examples[call.id as usize].call.input;
+    let mut changes = Vec::new();
+    call.input.walk(&mut |place, value| {
+        if value.is_leaf() && recorded.get(place) != Some(value) {
+            changes.push((place.clone(), Some(value.clone())));
+        }
+    });
+    recorded.walk(&mut |place, _| {
+        if call.input.get(place).is_none() {
+            changes.push((place.clone(), None));
+        }
+    });
+    changes
+}

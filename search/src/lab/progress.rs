@@ -1,0 +1,98 @@
+//! The figures of a run.
+
+use tapfuzz_infer::Api;
+use tapfuzz_jvm_agent::{Feedback, Target, TargetKind};
+
+use crate::{Executor, Outcome, Step};
+
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    pub calls: u64,
+    /// Calls answered with a status below 400.
+    pub successes: u64,
+    /// Calls that were not sent, to protect a remote target's data.
+    pub withheld: u64,
+    pub findings: usize,
+    /// Operations that have succeeded, and all operations.
+    pub operations: (usize, usize),
+    /// Covered lines, and all lines of the app's classes that have been loaded.
+    pub lines: (usize, usize),
+    /// Likewise for branches.
+    pub branches: (usize, usize),
+}
+
+pub(crate) struct Tally {
+    pub progress: Progress,
+    pub operations: Vec<Usage>,
+    covered: Vec<bool>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Usage {
+    pub succeeded: bool,
+    pub last_status: Option<u16>,
+    /// A moving average of the replies' size.
+    pub reply_bytes: usize,
+}
+
+impl Tally {
+    pub(super) fn new(operations: usize) -> Tally {
+        Tally {
+            progress: Progress {
+                operations: (0, operations),
+                ..Progress::default()
+            },
+            operations: vec![Usage::default(); operations],
+            covered: Vec::new(),
+        }
+    }
+
+    pub(super) fn count(&mut self, api: &Api, executor: &mut dyn Executor, steps: &[Step]) {
+        self.progress.calls = executor.calls();
+        let background = executor.take_background();
+        let targets = executor.targets();
+        for target in &targets[self.covered.len()..] {
+            self.covered.push(false);
+            if let Some((_, all)) = self.progress.figure(target) {
+                *all += 1;
+            }
+        }
+        self.cover(targets, &background);
+        for step in steps {
+            self.cover(targets, &step.feedback);
+            self.progress.withheld += u64::from(matches!(step.outcome, Outcome::Withheld));
+            self.progress.successes += u64::from(step.succeeded());
+            let usage = &mut self.operations[api.operation_of(&step.sent)];
+            self.progress.operations.0 += usize::from(step.succeeded() && !usage.succeeded);
+            usage.succeeded |= step.succeeded();
+            if let Outcome::Reply(reply) = &step.outcome {
+                usage.last_status = Some(reply.status);
+                usage.reply_bytes = (usage.reply_bytes * 7 + reply.body.bytes.len()) / 8;
+            }
+        }
+    }
+
+    fn cover(&mut self, targets: &[Target], feedback: &Feedback) {
+        for score in feedback.scores.iter().filter(|score| score.distance == 0.0) {
+            let index = score.target.0 as usize;
+            if self
+                .covered
+                .get_mut(index)
+                .is_some_and(|seen| !std::mem::replace(seen, true))
+                && let Some((covered, _)) = self.progress.figure(&targets[index])
+            {
+                *covered += 1;
+            }
+        }
+    }
+}
+
+impl Progress {
+    fn figure(&mut self, target: &Target) -> Option<&mut (usize, usize)> {
+        match target.kind {
+            TargetKind::Line => Some(&mut self.lines),
+            TargetKind::Branch => Some(&mut self.branches),
+            TargetKind::Check => None,
+        }
+    }
+}

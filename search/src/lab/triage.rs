@@ -1,0 +1,171 @@
+//! From failures to findings: one for each fault, and each crash laid at the right test's door.
+
+use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
+
+use super::{Event, Freshened, Lab};
+use crate::archive::Gain;
+use crate::hazards::Hazards;
+use crate::{Fault, Finding, Moment, Observation, Outcome, Step, Stop, Test};
+
+/// How many of the latest tests, and of the latest that covered something new, are suspected
+/// when the app ends after it has replied.
+const SUSPECTS: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Triage {
+    pub hazards: Hazards,
+    known: HashSet<String>,
+    /// Where the next test will stand in the history.
+    now: Moment,
+    latest: VecDeque<Rc<Freshened>>,
+    latest_novel: VecDeque<Rc<Freshened>>,
+}
+
+impl Lab<'_> {
+    pub(super) fn judge(
+        &mut self,
+        fresh: Freshened,
+        observation: Observation,
+        gain: Gain,
+    ) -> Result<(), Stop> {
+        let steps = &observation.steps;
+        let moment = self.moment(observation.life);
+        let (mut crash, mut findings) = (None, Vec::new());
+        for (index, step) in steps.iter().enumerate() {
+            match Fault::of(step) {
+                Some(Fault::Crash) => {
+                    crash = Some(self.finding(Fault::Crash, &fresh, &steps[..=index], moment))
+                }
+                Some(fault) => {
+                    if fault == Fault::Hang {
+                        self.triage
+                            .hazards
+                            .learn(self.model.api, &fresh.test.calls[index]);
+                    }
+                    if self.is_new(fault, step) {
+                        findings.push(self.finding(fault, &fresh, &steps[..=index], moment));
+                    }
+                }
+                None => {}
+            }
+        }
+        // A finding's test joins the history too, so that a replay of the history meets it.
+        if crash.is_some() || !findings.is_empty() || steps.iter().any(Step::may_have_written) {
+            self.record(&fresh.test)?;
+        }
+        findings
+            .iter()
+            .try_for_each(|finding| self.report(finding))?;
+        let fresh = Rc::new(fresh);
+        match crash {
+            Some(guess) => self.blame(guess, fresh, &steps[steps.len() - 1]),
+            None => {
+                if gain == Gain::Covered {
+                    push(&mut self.triage.latest_novel, fresh.clone());
+                }
+                push(&mut self.triage.latest, fresh);
+                Ok(())
+            }
+        }
+    }
+
+    /// An app may end some time after the call that doomed it, so each suspect runs again on the
+    /// restarted app. If that settles nothing, the test that was running stays accused.
+    fn blame(&mut self, guess: Finding, running: Rc<Freshened>, last: &Step) -> Result<(), Stop> {
+        (self.listener)(Event::Ended)?;
+        let mut suspects: Vec<_> = self.triage.latest.drain(..).collect();
+        let reached = matches!(last.outcome, Outcome::Crash { reached: true, .. });
+        suspects.insert(if reached { 0 } else { suspects.len() }, running);
+        for novel in self.triage.latest_novel.drain(..) {
+            if !suspects.iter().any(|known| Rc::ptr_eq(known, &novel)) {
+                suspects.push(novel);
+            }
+        }
+        let culprit = self.find_culprit(&suspects);
+        let finding = match &culprit {
+            Ok(Some(finding)) => finding,
+            _ => &guess,
+        };
+        if let Some(call) = finding.test.calls.last() {
+            self.triage.hazards.learn(self.model.api, call);
+        }
+        if self
+            .triage
+            .known
+            .insert(Fault::Crash.identity(&finding.operation, None))
+        {
+            self.report(finding)?;
+        }
+        culprit.map(drop)
+    }
+
+    fn find_culprit(&mut self, suspects: &[Rc<Freshened>]) -> Result<Option<Finding>, Stop> {
+        for suspect in suspects {
+            let Observation { life, mut steps } = self.execute(&suspect.test)?;
+            let moment = self.moment(life);
+            self.record(&suspect.test)?;
+            let Some(last) = steps.last_mut() else {
+                continue;
+            };
+            if Fault::of(last).is_none_or(|fault| fault != Fault::Crash && fault != Fault::Hang)
+                && let Some(how) = self.executor.await_end()
+            {
+                last.outcome = Outcome::Crash { how, reached: true };
+            }
+            if Fault::of(last) == Some(Fault::Crash) {
+                return Ok(Some(self.finding(Fault::Crash, suspect, &steps, moment)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_new(&mut self, fault: Fault, step: &Step) -> bool {
+        let exception = step
+            .thrown
+            .as_ref()
+            .map(|t| (&*t.class, t.frame.as_deref()));
+        let operation = self.model.operation_name(&step.sent);
+        self.triage
+            .known
+            .insert(fault.identity(&operation, exception))
+    }
+
+    /// The finding for the last of `steps`.
+    fn finding(&self, fault: Fault, fresh: &Freshened, steps: &[Step], moment: Moment) -> Finding {
+        let (calls, step) = (&fresh.test.calls[..steps.len()], &steps[steps.len() - 1]);
+        let kept = Test::needed(calls, |_| false, |index| steps[index].may_have_written());
+        let test = Test {
+            calls: kept.into_iter().map(|index| calls[index].clone()).collect(),
+        };
+        Finding {
+            unique: fresh.unique.clone(),
+            moment,
+            ..Finding::new(fault, self.model.operation_name(&step.sent), step, test)
+        }
+    }
+
+    fn report(&mut self, finding: &Finding) -> Result<(), Stop> {
+        self.tally.progress.findings += 1;
+        Ok((self.listener)(Event::Found(finding))?)
+    }
+
+    fn moment(&mut self, life: u32) -> Moment {
+        if self.triage.now.life != life {
+            self.triage.now = Moment { life, after: 0 };
+        }
+        self.triage.now
+    }
+
+    fn record(&mut self, test: &Test) -> Result<(), Stop> {
+        self.triage.now.after += 1;
+        let life = self.triage.now.life;
+        Ok((self.listener)(Event::Wrote { life, test })?)
+    }
+}
+
+/// Keeps the newest first.
+fn push(queue: &mut VecDeque<Rc<Freshened>>, test: Rc<Freshened>) {
+    queue.push_front(test);
+    queue.truncate(SUSPECTS);
+}

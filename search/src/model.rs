@@ -1,0 +1,175 @@
+//! The API, with what the search has learned of it: which inputs it may change, and how.
+
+use std::collections::HashSet;
+
+use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header};
+use tapfuzz_lattice::Format;
+use tapfuzz_traffic::{Place, Value, is_credential_name};
+
+use crate::{Test, addresses};
+
+pub(crate) struct Model<'a> {
+    pub api: &'a Api,
+    /// Operation and position of the segments that looked literal, but take any value.
+    pub open_segments: HashSet<(usize, usize)>,
+    /// Operation and place of the values that the app accepts only once.
+    pub unique: Vec<(usize, Place)>,
+    keep_phones: bool,
+}
+
+/// One part of one call of a test.
+#[derive(Clone, Debug)]
+pub(crate) struct Field<'a> {
+    pub call: usize,
+    pub place: Place,
+    pub value: &'a Value,
+    /// When false, a blind change would only spoil the call, and it takes a hint to make one.
+    pub free: bool,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(api: &'a Api, keep_phones: bool) -> Model<'a> {
+        Model {
+            api,
+            open_segments: HashSet::new(),
+            unique: Vec::new(),
+            keep_phones,
+        }
+    }
+
+    /// The parts of a test that may change, those of its last call first.
+    pub fn fields<'t>(&self, test: &'t Test) -> Vec<Field<'t>> {
+        let calls = (0..test.calls.len()).rev();
+        calls
+            .flat_map(|index| self.fields_of(test, index))
+            .collect()
+    }
+
+    pub fn fields_of<'t>(&self, test: &'t Test, index: usize) -> Vec<Field<'t>> {
+        let call = &test.calls[index];
+        let mut fields = Vec::new();
+        call.input.walk(&mut |place, value| {
+            if let Some(free) = self.freedom(call, place, value) {
+                fields.push(Field {
+                    call: index,
+                    place: place.clone(),
+                    value,
+                    free,
+                });
+            }
+        });
+        fields
+    }
+
+    /// See [`Field::free`]. What must not change at all has none.
+    fn freedom(&self, call: &Call, place: &Place, value: &Value) -> Option<bool> {
+        let (part, name) = (Part::of(place)?, place.name());
+        let is_credential = part == Part::Cookie || is_credential_name(name);
+        let is_session = matches!(value, Value::Link(link) if self.api.logs_in(link.call));
+        if (place.0.len() == 1 && part != Part::Body)
+            || (is_session && is_credential)
+            || (self.keep_phones && is_phone(name, value))
+        {
+            return None;
+        }
+        match part {
+            Part::Path => {
+                Some(self.is_parameter(self.api.operation_of(call), Part::segment_index(place)?))
+            }
+            Part::Header if name == "content-type" => None,
+            Part::Header => Some(!is_credential && !is_routine_header(name)),
+            Part::Cookie => Some(!is_credential_name(name)),
+            // Wrong passwords may lock our own user out.
+            Part::Query | Part::Body => Some(!(is_credential && self.api.logs_in(call.id))),
+        }
+    }
+
+    pub fn is_parameter(&self, operation: usize, segment: usize) -> bool {
+        let known = self.api.operations[operation].path.get(segment);
+        matches!(known, Some(Segment::Parameter { .. }))
+            || self.open_segments.contains(&(operation, segment))
+    }
+
+    /// The operation's method and template, such as `GET /orders/{orderId}`.
+    pub fn operation_name(&self, call: &Call) -> String {
+        let index = self.api.operation_of(call);
+        let operation = &self.api.operations[index];
+        let names = operation.template(|segment| self.open_segments.contains(&(index, segment)));
+        format!("{} {names}", operation.method)
+    }
+
+    pub fn shape(&self, call: &Call, place: &Place) -> Option<&'a Shape> {
+        let operation = &self.api.operations[self.api.operation_of(call)];
+        match Part::segment_index(place) {
+            Some(index) => match operation.path.get(index)? {
+                Segment::Parameter { shape, .. } => Some(shape),
+                Segment::Literal(_) => None,
+            },
+            None => operation.input.at(place),
+        }
+    }
+
+    /// The format that the recording shows for a field, or else that of its value.
+    pub fn format(&self, test: &Test, field: &Field) -> Format {
+        match self.shape(&test.calls[field.call], &field.place) {
+            Some(shape) => shape.format(),
+            None => Format::of(field.value.text().unwrap_or_default()),
+        }
+    }
+
+    /// Whether we may send `text`, which we made up, in place of a field's value.
+    pub fn may_invent(&self, field: &Field, text: &str) -> bool {
+        let old = field.value.text().unwrap_or_default();
+        let is_phone = self.keep_phones && Format::of(text).is("phone");
+        !is_phone && !addresses::may_be_real(field.place.name(), old, text)
+    }
+}
+
+impl Field<'_> {
+    /// `test` with this field replaced, unless that would make it a call to another path.
+    pub fn set(&self, test: &Test, value: Value) -> Option<Test> {
+        let is_segment = Part::of(&self.place) == Some(Part::Path);
+        if is_segment
+            && value
+                .text()
+                .is_none_or(|text| ["", ".", ".."].contains(&text))
+        {
+            return None;
+        }
+        let mut test = test.clone();
+        *test.calls[self.call].input.get_mut(&self.place)? = value;
+        Some(test)
+    }
+
+    pub fn set_text(&self, test: &Test, text: impl Into<String>) -> Option<Test> {
+        self.set(test, self.value.with_text(text))
+    }
+
+    /// `test` without this field.
+    pub fn remove(&self, test: &Test) -> Option<Test> {
+        use tapfuzz_traffic::Step;
+        let mut parent = self.place.clone();
+        let last = parent
+            .0
+            .pop()
+            .filter(|_| Part::of(&self.place) != Some(Part::Path))?;
+        let mut test = test.clone();
+        match (test.calls[self.call].input.get_mut(&parent)?, last) {
+            (Value::Object(fields), Step::Key(name)) => fields.retain(|(key, _)| *key != name),
+            (Value::Array(items), Step::Index(index)) => drop(items.remove(index)),
+            _ => return None,
+        }
+        Some(test)
+    }
+}
+
+fn is_phone(name: &str, value: &Value) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["phone", "mobile", "msisdn", "fax", "sms", "whatsapp"]
+        .iter()
+        .any(|word| name.contains(word))
+        || ["tel", "cell"].contains(&&*name)
+        || value
+            .text()
+            .is_some_and(|text| Format::of(text).is("phone"))
+}

@@ -1,0 +1,58 @@
+//! A sequence of calls.
+
+use std::borrow::Borrow;
+
+use serde::{Deserialize, Serialize};
+use tapfuzz_infer::Call;
+use tapfuzz_traffic::Value;
+
+/// How many earlier writes a test keeps without a link that asks for them.
+const WRITES: usize = 8;
+
+/// The last call is the one that the test is about. The others prepare for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Test {
+    pub calls: Vec<Call>,
+}
+
+impl Test {
+    /// The positions of the last of `calls`, of the latest earlier ones that are `wanted`, and of
+    /// all that these link to. A call whose reply is `provided` some other way is left out.
+    pub(crate) fn needed(
+        calls: &[impl Borrow<Call>],
+        provided: impl Fn(usize) -> bool,
+        wanted: impl Fn(usize) -> bool,
+    ) -> Vec<usize> {
+        let mut kept = Vec::new();
+        let mut sources = Vec::new();
+        let mut spare = WRITES;
+        for (index, call) in calls.iter().map(Borrow::borrow).enumerate().rev() {
+            if !kept.is_empty() {
+                if provided(index) {
+                    continue;
+                } else if sources.contains(&call.id) {
+                    sources.retain(|&id| id != call.id);
+                } else if spare > 0 && wanted(index) {
+                    spare -= 1;
+                } else {
+                    continue;
+                }
+            }
+            sources.extend(call.sources());
+            kept.push(index);
+        }
+        kept.reverse();
+        kept
+    }
+
+    /// Replaces a text wherever the test sends it, so that calls about one thing stay together.
+    pub(crate) fn rename(&mut self, old: &str, new: &str) {
+        for call in &mut self.calls {
+            call.input.for_each_leaf_mut(&mut |_, leaf| {
+                if matches!(leaf, Value::String(text) | Value::Number(text) if text == old) {
+                    *leaf = leaf.with_text(new);
+                }
+            });
+        }
+    }
+}

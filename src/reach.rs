@@ -1,0 +1,133 @@
+//! The flags by which `fuzz` and `replay` reach the app.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::SignedDuration;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tapfuzz_search::execution::{Scope, Setup};
+
+use crate::config::Config;
+
+const READY_TIMEOUT: Duration = Duration::from_secs(120);
+const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+/// Calls a second, for a target that is not on loopback.
+const REMOTE_RATE: f64 = 10.0;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Where the app answers. A path here goes before recorded paths that lack it
+    #[arg(long, value_name = "URL")]
+    target: String,
+    /// Allow a target that is not on loopback
+    #[arg(long, value_name = "HOST")]
+    allow_remote: Vec<String>,
+    /// Trust this CA certificate too (repeatable)
+    #[arg(long, value_name = "PEM")]
+    trust: Vec<PathBuf>,
+    /// Wait until this URL or path answers below 400 [default: any answer of the target]
+    #[arg(long, value_name = "URL")]
+    ready: Option<String>,
+    /// How long to wait for the app [default: 2m with CMD or --ready, else not at all]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    ready_timeout: Option<Duration>,
+    /// A package of the app's own code (repeatable) [default: found from the main class]
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "command",
+        conflicts_with = "black_box"
+    )]
+    package: Vec<String>,
+    /// Start CMD without the JVM agent
+    #[arg(long)]
+    black_box: bool,
+    /// The command that starts the app
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub fn target(&self) -> Result<Scope> {
+        Scope::new(&self.target, &self.allow_remote)
+    }
+
+    pub fn starts_app(&self) -> bool {
+        !self.command.is_empty()
+    }
+
+    /// From here on, a first signal ends the run in good order and a second ends it at once.
+    pub fn setup(self, config: &Config, log: PathBuf) -> Result<Setup> {
+        let target = self.target()?;
+        let ready = self.ready.as_ref().map(|text| {
+            let url = target
+                .url()
+                .join(text)
+                .with_context(|| format!("--ready {text}"))?;
+            Scope::new(url.as_str(), &self.allow_remote)
+        });
+        let waits = self.starts_app() || ready.is_some();
+        let call_timeout = config
+            .fuzz
+            .call_timeout
+            .as_deref()
+            .map(duration)
+            .transpose();
+        let rate = config
+            .fuzz
+            .rate
+            .or(target.is_remote().then_some(REMOTE_RATE));
+        let pace = rate
+            .map(|rate| Duration::try_from_secs_f64(1.0 / rate))
+            .transpose();
+
+        let interrupt = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register_conditional_default(signal, interrupt.clone())?;
+            signal_hook::flag::register(signal, interrupt.clone())?;
+        }
+        Ok(Setup {
+            ready: ready.transpose()?,
+            ready_timeout: self.ready_timeout.unwrap_or(if waits {
+                READY_TIMEOUT
+            } else {
+                Duration::ZERO
+            }),
+            call_timeout: call_timeout
+                .context("fuzz.call_timeout")?
+                .unwrap_or(CALL_TIMEOUT),
+            pace: pace
+                .ok()
+                .context("fuzz.rate has to be above zero")?
+                .unwrap_or_default(),
+            target,
+            trust: self.trust,
+            command: self.command,
+            log,
+            black_box: self.black_box,
+            packages: self.package,
+            limits: config.limits,
+            interrupt,
+        })
+    }
+}
+
+/// `90`, `90s`, `5m` or `1h30m`.
+pub fn duration(text: &str) -> Result<Duration> {
+    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+    let signed = text
+        .parse()
+        .or_else(|_| format!("{text}s").parse::<SignedDuration>());
+    let time = signed.ok().and_then(|time| Duration::try_from(time).ok());
+    let time = time.with_context(|| format!("{text:?} is not a time such as 90s, 5m or 1h30m"))?;
+    ensure!(
+        !time.is_zero() && time <= YEAR,
+        "a time has to be above zero and at most a year"
+    );
+    Ok(time)
+}
