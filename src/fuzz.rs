@@ -62,7 +62,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     };
     let options = Options {
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
-        keep_phones: target.is_remote(),
+        is_remote: target.is_remote(),
     };
     let mut store = Store::open(&args.out, &api)?;
     if args.reach.starts_app() {
@@ -72,7 +72,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         ));
     }
     let setup = args.reach.setup(config, store.log())?;
-    let mut runner = Runner::start(setup, api.login.clone(), budget).map_err(failure)?;
+    let mut runner = Runner::start_for(setup, &api, budget).map_err(failure)?;
     if let Some(aside) = store.begin()? {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",

@@ -15,8 +15,8 @@ const IDLE_TURNS: u32 = 10_000;
 
 pub struct Options {
     pub seed: u64,
-    /// Leave phone numbers as they were recorded, and make none up.
-    pub keep_phones: bool,
+    /// The target is not on loopback, so phone numbers and the paths of writes stay as recorded.
+    pub is_remote: bool,
 }
 
 pub struct Summary {
@@ -41,7 +41,7 @@ pub fn search(
     executor: &mut dyn Executor,
     listener: &mut dyn FnMut(Event) -> anyhow::Result<()>,
 ) -> Summary {
-    let model = Model::new(api, options.keep_phones);
+    let model = Model::new(api, options.is_remote);
     let mut lab = Lab::new(
         model,
         StdRng::seed_from_u64(options.seed),

@@ -14,7 +14,7 @@ pub(crate) struct Model<'a> {
     pub open_segments: HashSet<(usize, usize)>,
     /// Operation and place of the values that the app accepts only once.
     pub unique: Vec<(usize, Place)>,
-    keep_phones: bool,
+    is_remote: bool,
 }
 
 /// One part of one call of a test.
@@ -28,12 +28,12 @@ pub(crate) struct Field<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(api: &'a Api, keep_phones: bool) -> Model<'a> {
+    pub fn new(api: &'a Api, is_remote: bool) -> Model<'a> {
         Model {
             api,
             open_segments: HashSet::new(),
             unique: Vec::new(),
-            keep_phones,
+            is_remote,
         }
     }
 
@@ -68,11 +68,12 @@ impl<'a> Model<'a> {
         let is_session = matches!(value, Value::Link(link) if self.api.logs_in(link.call));
         if (place.0.len() == 1 && part != Part::Body)
             || (is_session && is_credential)
-            || (self.keep_phones && is_phone(name, value))
+            || (self.is_remote && is_phone(name, value))
         {
             return None;
         }
         match part {
+            Part::Path if self.is_remote && !call.is_safe() => None,
             Part::Path => {
                 Some(self.is_parameter(self.api.operation_of(call), Part::segment_index(place)?))
             }
@@ -120,7 +121,7 @@ impl<'a> Model<'a> {
     /// Whether we may send `text`, which we made up, in place of a field's value.
     pub fn may_invent(&self, field: &Field, text: &str) -> bool {
         let old = field.value.text().unwrap_or_default();
-        let is_phone = self.keep_phones && Format::of(text).is("phone");
+        let is_phone = self.is_remote && Format::of(text).is("phone");
         !is_phone && !addresses::may_be_real(field.place.name(), old, text)
     }
 }

@@ -1,6 +1,6 @@
 //! On a remote target, we change and delete only what the run has created.
 
-use tapfuzz_infer::{Call, looks_like_value, names_own_resource};
+use tapfuzz_infer::{Api, Call, Segment, looks_like_value, names_own_resource};
 use tapfuzz_traffic::{Link, Value};
 
 /// Whether `call` leaves alone what was there before. `is_ours` tells whether a link gave the id
@@ -18,6 +18,18 @@ pub(super) fn is_harmless(call: &Call, is_ours: impl Fn(&Link) -> bool) -> bool 
         }
     }
     call.is_safe() || call.method == "POST" || names_ours
+}
+
+/// The ids of the recorded writes that name something by a word, as `POST /teams/blue/close` does.
+/// Only the API tells such a word from a literal segment.
+pub(super) fn writes_by_name(api: &Api) -> Vec<u32> {
+    let by_name = api.examples.iter().filter(|example| {
+        let path = &api.operations[example.operation].path;
+        let mut segments = path.iter().zip(example.call.segments());
+        !example.call.is_safe()
+            && segments.any(|pair| matches!(pair, (Segment::Parameter { .. }, Value::String(_))))
+    });
+    by_name.map(|example| example.call.id).collect()
 }
 
 /// Whether `link` points to the id that the latest of `earlier` with its call's id created.

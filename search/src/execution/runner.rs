@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use tapfuzz_infer::Call;
+use tapfuzz_infer::{Api, Call};
 use tapfuzz_jvm_agent::{Agent, Feedback, Target};
 use tapfuzz_traffic::Link;
 
@@ -36,6 +36,8 @@ pub struct Runner {
     login_failure: Option<String>,
     /// How often each call has been refused although we had just logged in.
     refusals: HashMap<u32, u64>,
+    /// Calls that a remote target is spared, whatever they look like.
+    spared: Vec<u32>,
     budget: Budget,
     started: Instant,
     last_call: Instant,
@@ -55,6 +57,7 @@ impl Runner {
             session: Replies::default(),
             login_failure: None,
             refusals: HashMap::new(),
+            spared: Vec::new(),
             budget,
             started: Instant::now(),
             last_call: Instant::now(),
@@ -63,6 +66,13 @@ impl Runner {
         };
         runner.bring_up()?;
         runner.started = Instant::now();
+        Ok(runner)
+    }
+
+    /// Like [`Runner::start`], for a search of `api`.
+    pub fn start_for(setup: Setup, api: &Api, budget: Budget) -> Result<Runner, Stop> {
+        let mut runner = Runner::start(setup, api.login.clone(), budget)?;
+        runner.spared = ownership::writes_by_name(api);
         Ok(runner)
     }
 
@@ -155,7 +165,9 @@ impl Runner {
                 && replies.follow(link, &limits).is_some()
                 && ownership::points_to_creation(link, earlier)
         };
-        if self.setup.target.is_remote() && !ownership::is_harmless(call, is_ours) {
+        let is_harmless =
+            || ownership::is_harmless(call, is_ours) && !self.spared.contains(&call.id);
+        if self.setup.target.is_remote() && !is_harmless() {
             return Ok(Step {
                 sent,
                 outcome: Outcome::Withheld,

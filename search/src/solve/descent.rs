@@ -82,6 +82,21 @@ enum Probe {
 type Found = Result<Option<Rc<Trial>>, Halt>;
 
 impl Aim {
+    /// Whether a change at `spot` would undo a pinned one. Text may still be padded or cut.
+    fn pins(&self, spot: &Spot) -> bool {
+        let same_field = self
+            .pinned
+            .iter()
+            .filter(|pin| pin.call == spot.call && pin.place == spot.place);
+        same_field
+            .map(|pin| pin.part)
+            .any(|part| match (part, spot.part) {
+                (Part::Number, _)
+                | (Part::Text | Part::Digits(..), Part::Number | Part::Character(_)) => true,
+                _ => part == spot.part,
+            })
+    }
+
     fn without_repairs(&self) -> Aim {
         Aim {
             depth: 0,
@@ -129,7 +144,7 @@ impl Descent<'_, '_> {
     /// Runs an edit of `base`, and repairs the guards that it breaks. Gives the trial if it gets
     /// as far as the target's check.
     fn step(&mut self, aim: &Aim, base: &Trial, edit: Option<Edit>) -> Found {
-        let Some(edit) = edit.filter(|edit| !aim.pinned.contains(&edit.changed)) else {
+        let Some(edit) = edit.filter(|edit| !aim.pins(&edit.changed)) else {
             return Ok(None);
         };
         self.fuel = self.fuel.checked_sub(1).ok_or(Halt::Exhausted)?;
@@ -223,6 +238,13 @@ impl Descent<'_, '_> {
         let (mut sloped, mut blocked) = (Vec::new(), Vec::new());
         let mut best = base.clone();
         for knob in Knob::all(fields) {
+            // A number's length and digits add nothing to its value.
+            let is_spelling = |(known, _): &(Knob, _)| {
+                known.part == Part::Number && known.is_of_same_field(&knob)
+            };
+            if sloped.iter().any(is_spelling) {
+                continue;
+            }
             if matches!(knob.part, Part::Character(_))
                 && !self.reads_text(aim, base, knob.field())?
             {
@@ -290,7 +312,7 @@ impl Descent<'_, '_> {
 
     fn probe(&mut self, aim: &Aim, base: &Trial, knob: &Knob) -> Result<Probe, Halt> {
         let key = (aim.target, knob.spot());
-        if self.inert.contains(&key) || aim.pinned.contains(&key.1) {
+        if self.inert.contains(&key) || aim.pins(&key.1) {
             return Ok(Probe::Inert);
         }
         let has_plateaus = matches!(knob.part, Part::Number | Part::Digits(..));
@@ -401,7 +423,7 @@ impl Descent<'_, '_> {
             .iter()
             .flat_map(|a| slopes.iter().map(move |b| (a, b)))
         {
-            if std::ptr::eq(near.field(), far.field()) {
+            if near.is_of_same_field(far) {
                 continue;
             }
             for direction in [1, -1] {

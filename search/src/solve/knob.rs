@@ -100,6 +100,10 @@ impl<'a> Knob<'a> {
         self.field
     }
 
+    pub fn is_of_same_field(&self, other: &Knob) -> bool {
+        std::ptr::addr_eq(self.field, other.field)
+    }
+
     pub fn spot(&self) -> Spot {
         Spot::new(self.field, self.part)
     }

@@ -127,6 +127,7 @@ fn containing(subject: &str, relation: TextRelation, argument: &str) -> Vec<Stri
         TextRelation::Contains => {
             let (start, end) = subject.split_at(subject.floor_char_boundary(subject.len() / 2));
             vec![
+                format!("{subject}{argument}{subject}"),
                 format!("{start}{argument}{end}"),
                 format!("{subject}{argument}{DIGITS}"),
                 format!("{head}{argument}"),
