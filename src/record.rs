@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use tapfuzz_proxy::{Existing, Recorder, Recording};
+use tapfuzz_proxy::{Existing, Recorder, Recording, Redact};
 use tapfuzz_traffic::{HostFilter, har};
 use url::Url;
 
@@ -29,6 +29,9 @@ pub struct Args {
     host: Vec<String>,
     #[command(flatten)]
     serve: serve::Args,
+    /// Swap credentials for stand-ins before writing, as `tapfuzz redact` does
+    #[arg(long)]
+    redact: bool,
     /// Replace FILE if it exists
     #[arg(long)]
     force: bool,
@@ -50,11 +53,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         return Mender::run(&args.output);
     }
     let hosts = HostFilter::new(&args.host)?;
-    let existing = match (args.force, args.command.is_empty()) {
-        (false, _) => Existing::Refuse,
-        (true, true) => Existing::Replace,
-        (true, false) => Existing::ReplaceAtFinish,
+    let (forced, when) = match args.command.is_empty() {
+        true => (Existing::Replace, Redact::AtOnce),
+        false => (Existing::ReplaceAtFinish, Redact::AtFinish),
     };
+    let existing = if args.force { forced } else { Existing::Refuse };
     let port = args.serve.bind(args.command)?;
     let shown = args.output.display();
     let mut doing = format!("recording to {shown} as a proxy");
@@ -68,7 +71,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         doing = format!("recording to {shown} in front of {host}:{number}");
     }
 
-    let recording = Arc::new(Recording::create(&args.output, existing, log())?);
+    let mut recording = Recording::create(&args.output, existing, log())?;
+    if args.redact {
+        recording = recording.redacting(config.redact.redactor(), when);
+    }
+    let recording = Arc::new(recording);
     let _mender = Mender::start(&recording.file())?;
     let sink = recording.clone();
     let keep = move |exchange| sink.add(&exchange);

@@ -17,3 +17,4 @@ pub use links::names_own_resource;
 pub use origins::choose_origin;
 pub use shape::Shape;
 pub use template::looks_like_value;
+pub mod redact;

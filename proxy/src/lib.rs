@@ -12,7 +12,7 @@ mod upstream;
 pub use ca::Ca;
 pub use client::ClientSetup;
 pub use log::Log;
-pub use record::{Existing, Recorder, Recording};
+pub use record::{Existing, Recorder, Recording, Redact};
 pub use server::{Answer, Answerer, Call, Listener, Options, Server};
 pub use trust::client_tls;
 pub use upstream::Upstream;

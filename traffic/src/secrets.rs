@@ -23,6 +23,13 @@ pub fn is_credential_name(name: &str) -> bool {
         "privatekey",
         "subscriptionkey",
         "authkey",
+        "sessionkey",
+        "signingkey",
+        "encryptionkey",
+        "masterkey",
+        "codeverifier",
+        "clientassertion",
+        "samlresponse",
         "credential",
         "credentials",
         "sessionid",
@@ -43,8 +50,10 @@ pub fn is_credential_name(name: &str) -> bool {
         .filter(char::is_ascii_alphanumeric)
         .map(|c| c.to_ascii_lowercase())
         .collect();
+    // Forms number the fields in which a password is typed twice.
+    let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
-    (ends_in(ENDINGS) || WHOLE.contains(&&*word) || word.starts_with("passwordconfirm"))
+    (ends_in(ENDINGS) || WHOLE.contains(&word) || word.starts_with("passwordconfirm"))
         && !ends_in(CURSORS)
 }
 
@@ -151,6 +160,7 @@ mod tests {
             "Authorization",
             "X-API-Key",
             "new_password",
+            "password2",
             "accessToken",
             "JSESSIONID",
         ] {

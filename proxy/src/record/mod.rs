@@ -17,7 +17,7 @@ use tapfuzz_traffic::{Exchange, Limits};
 use url::Url;
 
 use draft::{Draft, Side};
-pub use recording::{Existing, Recording};
+pub use recording::{Existing, Recording, Redact};
 use reverse::Reverse;
 
 use crate::server::notice;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
+use tapfuzz_infer::redact::{Redactor, Transcript};
 use tapfuzz_traffic::har::{Encoded, Writer};
 use tapfuzz_traffic::{Exchange, shown_url};
 use tempfile::TempPath;
@@ -20,10 +21,21 @@ pub enum Existing {
     ReplaceAtFinish,
 }
 
+/// When redacted exchanges are written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Redact {
+    /// As they come. The file is written anew when a value in it turns out to be a secret.
+    AtOnce,
+    /// At [`Recording::finish`], when every secret is known.
+    AtFinish,
+}
+
 /// A HAR file that its owner alone can read, and that is valid after every exchange.
 pub struct Recording {
     path: PathBuf,
     log: Log,
+    /// Locked before `state`.
+    redaction: Option<(Mutex<Transcript>, Redact)>,
     state: Mutex<State>,
 }
 
@@ -31,8 +43,8 @@ struct State {
     writer: Writer,
     /// The file that we write while the old one stays.
     staged: Option<TempPath>,
+    received: u64,
     written: u64,
-    lost: u64,
     failure: Option<io::Error>,
 }
 
@@ -64,11 +76,22 @@ impl Recording {
         let state = Mutex::new(State {
             writer,
             staged,
+            received: 0,
             written: 0,
-            lost: 0,
             failure: None,
         });
-        Ok(Recording { path, log, state })
+        Ok(Recording {
+            path,
+            log,
+            redaction: None,
+            state,
+        })
+    }
+
+    /// Redacts each exchange before it is written or logged.
+    pub fn redacting(mut self, redactor: Redactor, when: Redact) -> Recording {
+        self.redaction = Some((Mutex::new(Transcript::new(redactor)), when));
+        self
     }
 
     /// The file that is being written.
@@ -78,29 +101,65 @@ impl Recording {
 
     /// Writes an exchange, and its line. A failure is logged, and comes back from `finish`.
     pub fn add(&self, exchange: &Exchange) {
+        let Some((transcript, when)) = &self.redaction else {
+            return self.append(exchange);
+        };
+        let mut transcript = transcript.lock().unwrap_or_else(PoisonError::into_inner);
+        let (exchange, is_stale) = transcript.push(exchange);
+        if *when == Redact::AtOnce && !is_stale {
+            return self.append(&exchange);
+        }
+        self.log.line(&line(&exchange));
+        self.lock().received += 1;
+        if *when == Redact::AtOnce {
+            self.rewrite(&transcript);
+        }
+    }
+
+    fn append(&self, exchange: &Exchange) {
         self.log.line(&line(exchange));
         let entry = Encoded::new(exchange);
         let mut state = self.lock();
+        state.received += 1;
         match state.writer.append(&entry) {
             Ok(()) => state.written += 1,
+            Err(error) => self.fail(&mut state, error),
+        }
+    }
+
+    fn rewrite(&self, transcript: &Transcript) {
+        let file = self.file();
+        let written = start_beside(&file).and_then(|(mut writer, new)| {
+            let mut entries = transcript.redacted();
+            entries.try_for_each(|exchange| writer.append(&Encoded::new(&exchange)))?;
+            new.persist(&file)?;
+            Ok(writer)
+        });
+        let mut state = self.lock();
+        match written {
+            Ok(writer) => (state.writer, state.written) = (writer, state.received),
             Err(error) => {
-                if state.lost == 0 {
-                    self.log.line(&format!(
-                        "warning: cannot write {}: {error}; it keeps what it has, and requests \
-                         are still forwarded",
-                        self.path.display()
-                    ));
-                }
-                state.lost += 1;
-                state.failure = Some(error);
+                // What the file holds is no longer fit to share.
+                state.writer.clear().ok();
+                state.written = 0;
+                self.fail(&mut state, error);
             }
         }
     }
 
+    fn fail(&self, state: &mut State, error: io::Error) {
+        if state.failure.is_none() {
+            self.log.line(&format!(
+                "warning: cannot write {}: {error}; exchanges are being lost",
+                self.path.display()
+            ));
+        }
+        state.failure = Some(error);
+    }
+
     /// Whether no exchange came.
     pub fn is_empty(&self) -> bool {
-        let state = self.lock();
-        state.written + state.lost == 0
+        self.lock().received == 0
     }
 
     /// Whether an old file still stands, which only [`Recording::finish`] would replace.
@@ -110,12 +169,18 @@ impl Recording {
 
     /// Puts the file in place, and gives its number of entries.
     pub fn finish(&self) -> Result<u64> {
+        if let Some((transcript, when)) = &self.redaction
+            && (*when == Redact::AtFinish || self.lock().failure.is_some())
+        {
+            self.rewrite(&transcript.lock().unwrap_or_else(PoisonError::into_inner));
+        }
         let mut state = self.lock();
         let (shown, staged) = (self.path.display(), state.staged.take());
-        if let Some(error) = state.failure.take() {
+        let lost = state.received - state.written;
+        if let Some(error) = state.failure.take().filter(|_| lost > 0) {
             let outcome = match staged {
                 Some(_) => "the old file is left as it was".into(),
-                None => format!("{} are in it and {} are lost", state.written, state.lost),
+                None => format!("{} are in it and {lost} are lost", state.written),
             };
             bail!("cannot write every exchange to {shown}: {error}; {outcome}");
         }

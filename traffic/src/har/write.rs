@@ -59,6 +59,12 @@ impl Writer {
         Ok(())
     }
 
+    /// Drops every entry.
+    pub fn clear(&mut self) -> io::Result<()> {
+        self.end = OPENING.len() as u64;
+        close_at(&self.file, self.end)
+    }
+
     /// Waits until the disk has what was written.
     pub fn sync(&self) -> io::Result<()> {
         self.file.sync_data()

@@ -1,0 +1,136 @@
+//! Swapping credentials and chosen fields for stand-ins.
+//!
+//! It takes two passes. The first learns each secret from a place that names it. The second
+//! replaces it there and wherever else it occurs, however it is escaped, and leaves every other
+//! byte of a body alone.
+
+mod escapes;
+mod json;
+mod scan;
+mod secrets;
+mod stand_in;
+mod steady;
+mod transcript;
+
+use std::ops::Range;
+
+use tapfuzz_traffic::{Body, Exchange, Headers};
+use url::{Position, Url};
+
+use scan::{Chosen, Scan};
+use secrets::Secrets;
+pub use transcript::Transcript;
+
+/// Their values can equal a secret by chance, and must not change.
+const FRAMING: &[&str] = &[
+    "host",
+    "content-length",
+    "content-range",
+    "content-encoding",
+];
+
+pub struct Redactor {
+    chosen: Chosen,
+    secrets: Secrets,
+}
+
+impl Redactor {
+    /// `fields` are redacted besides credentials: names, or paths such as `customer.name`.
+    pub fn new(fields: &[String]) -> Redactor {
+        Redactor {
+            chosen: Chosen::new(fields),
+            secrets: Secrets::default(),
+        }
+    }
+
+    /// How many distinct values will be replaced.
+    pub fn count(&self) -> usize {
+        self.secrets.count()
+    }
+
+    pub fn learn(&mut self, exchange: &Exchange) {
+        let Redactor { chosen, secrets } = self;
+        let mut learn = |scan: Scan| {
+            for spot in &scan.spots {
+                secrets.add(&scan.text[spot.range.clone()], spot, chosen);
+            }
+        };
+        let (request, response) = (&exchange.request, exchange.response.as_ref());
+        learn(Scan::text(chosen, request.url.as_str().as_bytes()));
+        let sent = [(&request.headers, &request.body)].into_iter();
+        for (headers, body) in sent.chain(response.map(|r| (&r.headers, &r.body))) {
+            for (name, value) in headers.iter() {
+                learn(Scan::header(chosen, name, value));
+            }
+            learn(Scan::body(chosen, headers, &body.bytes));
+        }
+        for message in &exchange.messages {
+            learn(Scan::text(chosen, &message.body.bytes));
+        }
+    }
+
+    /// Replaces what has been learned, and evens out what would differ in a second recording.
+    pub fn apply(&self, exchange: &mut Exchange) {
+        let request = &mut exchange.request;
+        self.url(&mut request.url);
+        self.message(&mut request.headers, &mut request.body);
+        if let Some(response) = &mut exchange.response {
+            self.message(&mut response.headers, &mut response.body);
+        }
+        for message in &mut exchange.messages {
+            let scan = Scan::text(&self.chosen, &message.body.bytes);
+            message.body.bytes = self.replace(scan, 0..0).into();
+        }
+        if let Some(error) = &mut exchange.error {
+            *error = self.replace_text(Scan::text(&self.chosen, error.as_bytes()), 0..0);
+        }
+        steady::make_steady(exchange);
+    }
+
+    fn url(&self, url: &mut Url) {
+        let host = url[..Position::BeforeHost].len()..url[..Position::AfterPort].len();
+        let text = self.replace_text(Scan::text(&self.chosen, url.as_str().as_bytes()), host);
+        match text.parse() {
+            Ok(redacted) => *url = redacted,
+            Err(_) => *url = Url::parse(&url.origin().ascii_serialization()).expect("an origin"),
+        }
+    }
+
+    fn message(&self, headers: &mut Headers, body: &mut Body) {
+        let bytes = self.replace(Scan::body(&self.chosen, headers, &body.bytes), 0..0);
+        let is_resized = bytes.len() != body.bytes.len();
+        body.bytes = bytes.into();
+        for (name, value) in &mut headers.0 {
+            if is_resized && name.eq_ignore_ascii_case("content-length") {
+                *value = body.bytes.len().to_string();
+            } else if !FRAMING.iter().any(|kept| name.eq_ignore_ascii_case(kept)) {
+                *value = self.replace_text(Scan::header(&self.chosen, name, value), 0..0);
+            }
+        }
+    }
+
+    fn replace_text(&self, scan: Scan, kept: Range<usize>) -> String {
+        String::from_utf8_lossy(&self.replace(scan, kept)).into_owned()
+    }
+
+    /// Where two secrets overlap, the one that starts first wins, and then the longer.
+    fn replace(&self, Scan { text, spots, .. }: Scan, kept: Range<usize>) -> Vec<u8> {
+        let mut found = self.secrets.search(text);
+        found.extend(spots.into_iter().filter_map(|spot| {
+            let stand_in = self.secrets.stand_in(&text[spot.range.clone()])?;
+            Some((spot.range, stand_in))
+        }));
+        found.retain(|(range, _)| !kept.contains(&range.start));
+        found.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
+        let (mut result, mut done) = (Vec::with_capacity(text.len()), 0);
+        for (range, stand_in) in found {
+            if range.start >= done {
+                result.extend_from_slice(&text[done..range.start]);
+                result.extend(escapes::spell_like(stand_in, &text[range.clone()]).bytes());
+                done = range.end;
+            }
+        }
+        result.extend_from_slice(&text[done..]);
+        result
+    }
+}
