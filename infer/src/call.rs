@@ -53,6 +53,10 @@ impl Part {
         Part::ALL.into_iter().find(|part| part.name() == first)
     }
 
+    pub fn place(self) -> Place {
+        Place(vec![Step::Key(self.name().into())])
+    }
+
     /// The place of one path segment.
     pub fn segment(index: usize) -> Place {
         Place(vec![

@@ -8,7 +8,7 @@ use crate::lab::{Event, Lab};
 use crate::model::Model;
 use crate::solve::{self, Substitution};
 use crate::walk::Walk;
-use crate::{Executor, Progress, Stop, Test, explore, seed};
+use crate::{Executor, Progress, Stop, Test, explore, seed, sequel};
 
 /// After this many turns without a call, nothing is left that may be sent.
 const IDLE_TURNS: u32 = 10_000;
@@ -76,12 +76,12 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
         while let Some(lead) = lab.leads.pop_front() {
-            substitution.follow(lab, &lead)?;
+            substitution.follow(lab, lead)?;
         }
         spent.sort_by_key(|(_, calls)| *calls);
         let before = lab.calls();
         let worked = match spent[0].0 {
-            Strategy::Walk => walk.step(lab)?,
+            Strategy::Walk => sequel::step(lab)? || walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,
         };

@@ -15,6 +15,7 @@ mod markers;
 mod model;
 mod observation;
 mod seed;
+mod sequel;
 mod solve;
 mod test;
 mod verdict;

@@ -1,5 +1,6 @@
 //! The API, with what the search has learned of it: which inputs it may change, and how.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header};
@@ -83,6 +84,31 @@ impl<'a> Model<'a> {
             // Wrong passwords may lock our own user out.
             Part::Query | Part::Body => Some(!(is_credential && self.api.logs_in(call.id))),
         }
+    }
+
+    /// The last of `calls`, with those that it links to and those that made what its path names.
+    pub fn essentials(&self, calls: &[impl Borrow<Call>]) -> Test {
+        let call = |index: usize| -> &Call { calls[index].borrow() };
+        let last = call(calls.len() - 1);
+        let made_subject = |index: usize| {
+            let (maker, end) = (call(index), call(index).segments().len());
+            let operation = self.api.operation_of(maker);
+            matches!(&*maker.method, "POST" | "PUT")
+                && matches!(maker.segments().last(), Some(Value::String(_)))
+                && self.is_parameter(operation, end - 1)
+                && operation != self.api.operation_of(last)
+                && maker.segments().iter().enumerate().all(|(i, segment)| {
+                    !self.is_parameter(operation, i) || last.segments().contains(segment)
+                })
+        };
+        Test::needed(
+            calls,
+            |index| self.api.logs_in(call(index).id),
+            made_subject,
+        )
+        .into_iter()
+        .map(call)
+        .collect()
     }
 
     pub fn is_parameter(&self, operation: usize, segment: usize) -> bool {

@@ -21,14 +21,14 @@ const UNIQUE_CANDIDATES: usize = 12;
 
 pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
     let api = lab.model.api;
-    let session = api
+    let session: Test = api
         .examples
         .iter()
         .take(SESSION)
-        .map(|example| example.call.clone());
-    lab.run(Test {
-        calls: session.collect(),
-    })?;
+        .map(|example| &example.call)
+        .collect();
+    // What the session covers goes to the credit of the short tests, wherever they cover it too.
+    lab.rehearse(session.clone())?;
     let mut counts = HashMap::new();
     let mut probed = HashSet::new();
     for example in &api.examples {
@@ -46,6 +46,9 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
         lab.archive
             .add_seed(example.operation, Test::clone(&trial.test));
     }
+    lab.run(session)?;
+    // The session has followed up its own writes.
+    lab.new_writes.clear();
     Ok(())
 }
 
@@ -92,24 +95,16 @@ fn preparations(lab: &Lab, example: &Example) -> Vec<Test> {
             && earlier[i].status.is_none_or(|s| s < 400)
     };
     let own = subjects(api, &example.call);
-    let made_subject = |i: usize| {
-        let named = matches!(calls[i].segments().last(), Some(Value::String(_)))
-            && lab
-                .model
-                .is_parameter(earlier[i].operation, calls[i].segments().len() - 1);
-        wrote(i)
-            && named
-            && subjects(api, calls[i]).is_subset(&own)
-            && earlier[i].operation != example.operation
-    };
     let shares_subject = |i: usize| wrote(i) && !subjects(api, calls[i]).is_disjoint(&own);
-    let choices: [&dyn Fn(usize) -> bool; 3] = [&made_subject, &shares_subject, &wrote];
-    let mut tests = Vec::from(choices.map(|wanted| {
+    let with = |wanted: &dyn Fn(usize) -> bool| -> Test {
         let kept = Test::needed(&calls, |i| api.logs_in(calls[i].id), wanted);
-        Test {
-            calls: kept.into_iter().map(|i| calls[i].clone()).collect(),
-        }
-    }));
+        kept.into_iter().map(|i| calls[i]).collect()
+    };
+    let mut tests = vec![
+        lab.model.essentials(&calls),
+        with(&shares_subject),
+        with(&wrote),
+    ];
     tests.dedup();
     tests
 }
@@ -182,13 +177,20 @@ fn probe_segments(lab: &mut Lab, seed: &Trial) -> Result<(), Stop> {
             probes.push((index, trial?));
         }
     }
-    // What every request covers, such as the app's filters, says nothing of the handler.
+    if probes.is_empty() {
+        return Ok(());
+    }
+    // A path that leads nowhere passes the same filters, and what they cover is not the handler's.
+    let mut overlong = Test::clone(&seed.test);
+    if let Some(Value::Array(segments)) = overlong.calls[last].input.get_mut(&Part::Path.place()) {
+        segments.push(Value::String(markers::marker("", lab.rng.random())));
+    }
+    let overlong = lab.run(overlong)?;
     let mut handler: HashSet<TargetId> = seed.covered().collect();
-    let unrouted = probes
-        .iter()
-        .find(|(_, trial)| matches!(trial.status, Some(404 | 405)));
-    if let Some((_, trial)) = unrouted {
-        handler.retain(|&target| !trial.covers(target));
+    for nowhere in [&overlong, &probes[0].1] {
+        if matches!(nowhere.status, Some(404 | 405)) {
+            handler.retain(|&target| !nowhere.covers(target));
+        }
     }
     for (index, trial) in probes {
         let same_handler = match lab.is_white_box() {

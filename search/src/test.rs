@@ -1,9 +1,10 @@
 //! A sequence of calls.
 
 use std::borrow::Borrow;
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use tapfuzz_infer::Call;
+use tapfuzz_infer::{Api, Call};
 use tapfuzz_traffic::Value;
 
 /// How many earlier writes a test keeps without a link that asks for them.
@@ -45,6 +46,35 @@ impl Test {
         kept
     }
 
+    /// The calls of `other`, made to act on this test's things: a preparing call is left out where
+    /// this test has one of the same operation, and links to it lead to that one instead.
+    pub(crate) fn graft(&self, other: &Test, api: &Api) -> Vec<Call> {
+        let mut stand_ins = HashMap::new();
+        let mut added = Vec::new();
+        for (index, call) in other.calls.iter().enumerate() {
+            let same_id = self.calls.iter().find(|own| own.id == call.id);
+            let same_operation = || {
+                self.calls
+                    .iter()
+                    .rfind(|own| api.operation_of(own) == api.operation_of(call))
+            };
+            match same_id.or_else(same_operation) {
+                Some(own) if index + 1 < other.calls.len() => {
+                    stand_ins.insert(call.id, own.id);
+                }
+                _ => added.push(call.clone()),
+            }
+        }
+        for call in &mut added {
+            call.input.for_each_leaf_mut(&mut |_, leaf| {
+                if let Value::Link(link) = leaf {
+                    link.call = stand_ins.get(&link.call).copied().unwrap_or(link.call);
+                }
+            });
+        }
+        added
+    }
+
     /// Replaces a text wherever the test sends it, so that calls about one thing stay together.
     pub(crate) fn rename(&mut self, old: &str, new: &str) {
         for call in &mut self.calls {
@@ -53,6 +83,14 @@ impl Test {
                     *leaf = leaf.with_text(new);
                 }
             });
+        }
+    }
+}
+
+impl<'a> FromIterator<&'a Call> for Test {
+    fn from_iter<I: IntoIterator<Item = &'a Call>>(calls: I) -> Test {
+        Test {
+            calls: calls.into_iter().cloned().collect(),
         }
     }
 }

@@ -16,14 +16,7 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
         2 => calls.insert(at, calls[at].clone()),
         3 if at > 0 => calls.swap(at - 1, at),
         choice => {
-            // The other test's preparation is left out where this one has the same, so that both
-            // act on the same things.
-            let other = pick(lab, false)?;
-            let (last, preparation) = other.calls.split_last()?;
-            let missing = preparation
-                .iter()
-                .filter(|call| calls.iter().all(|own| own.id != call.id));
-            let added: Vec<_> = missing.chain([last]).cloned().collect();
+            let added = test.graft(&*pick(lab, false)?, lab.model.api);
             let at = calls.len() - choice % 2;
             calls.splice(at..at, added);
         }

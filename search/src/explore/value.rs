@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use tapfuzz_infer::Part;
-use tapfuzz_traffic::{Place, Step, Value};
+use tapfuzz_traffic::{Place, Value};
 
 use super::pick;
 use crate::lab::Lab;
@@ -61,7 +61,7 @@ fn add_field(lab: &mut Lab, test: &Test, index: usize) -> Option<Test> {
     let operation = &lab.model.api.operations[lab.model.api.operation_of(call)];
     let mut missing = Vec::new();
     call.input.walk(&mut |place, value| {
-        let is_whole_body = place.0 == [Step::Key(Part::Body.name().into())];
+        let is_whole_body = *place == Part::Body.place();
         let replies = operation.replies.range(200..300).map(|(_, shape)| shape);
         let shapes = operation
             .input

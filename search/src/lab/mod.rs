@@ -46,6 +46,8 @@ pub(crate) struct Lab<'a> {
     pub tally: Tally,
     /// Calls that brought something new, whose hints wait for the solver.
     pub leads: VecDeque<Lead>,
+    /// Tests that end in a successful write which covered something new.
+    pub new_writes: VecDeque<Rc<Test>>,
     executor: &'a mut dyn Executor,
     listener: Listener<'a>,
     triage: Triage,
@@ -78,6 +80,7 @@ impl<'a> Lab<'a> {
             rng,
             tally: Tally::new(operations),
             leads: VecDeque::new(),
+            new_writes: VecDeque::new(),
             executor,
             listener,
             triage: Triage::default(),
@@ -118,6 +121,25 @@ impl<'a> Lab<'a> {
         self.judge(fresh, observation, gain)?;
         (self.listener)(Event::Progress(&self.tally.progress))?;
         Ok(trial)
+    }
+
+    /// Runs a test for its findings and its effect on the app, and keeps nothing of it.
+    pub fn rehearse(&mut self, test: Test) -> Result<(), Stop> {
+        let fresh = self.freshen(&test);
+        let observation = self.execute(&fresh.test)?;
+        self.judge(fresh, observation, Gain::Nothing)
+    }
+
+    /// The trial with only the calls that its last one draws on, if that one then does the same.
+    /// Every edit of a trial pays for all its calls.
+    pub fn shorten(&mut self, trial: Rc<Trial>) -> Result<Rc<Trial>, Stop> {
+        let test = self.model.essentials(&trial.test.calls);
+        if test.calls.len() == trial.test.calls.len() {
+            return Ok(trial);
+        }
+        let short = self.recall(test)?;
+        let is_same = trial.covered().all(|target| short.covers(target));
+        Ok(if is_same { short } else { trial })
     }
 
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
@@ -173,6 +195,9 @@ impl<'a> Lab<'a> {
             let gain = self
                 .archive
                 .offer(operation, &step.feedback, reply, &part.test);
+            if gain == Gain::Covered && step.succeeded() && step.may_have_written() {
+                self.new_writes.push_back(part.test.clone());
+            }
             let has_room = gain == Gain::Covered || self.leads.len() < WAITING_LEADS;
             if gain > Gain::Nothing && has_room && !step.feedback.hints.is_empty() {
                 self.leads.push_back(Lead { trial: part, gain });

@@ -135,9 +135,7 @@ impl Lab<'_> {
     fn finding(&self, fault: Fault, fresh: &Freshened, steps: &[Step], moment: Moment) -> Finding {
         let (calls, step) = (&fresh.test.calls[..steps.len()], &steps[steps.len() - 1]);
         let kept = Test::needed(calls, |_| false, |index| steps[index].may_have_written());
-        let test = Test {
-            calls: kept.into_iter().map(|index| calls[index].clone()).collect(),
-        };
+        let test = kept.into_iter().map(|index| &calls[index]).collect();
         Finding {
             unique: fresh.unique.clone(),
             moment,

@@ -49,9 +49,7 @@ impl Trial {
         );
         let last = &steps[steps.len() - 1];
         Rc::new(Trial {
-            test: Rc::new(Test {
-                calls: kept.iter().map(|&i| calls[i].clone()).collect(),
-            }),
+            test: Rc::new(kept.iter().map(|&i| &calls[i]).collect()),
             sent: kept.iter().map(|&i| whole.sent[i].clone()).collect(),
             status: last.status(),
             feedback: last.feedback.clone(),

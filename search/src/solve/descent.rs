@@ -32,7 +32,8 @@ pub(crate) fn descend_next(lab: &mut Lab) -> Result<bool, Stop> {
     let Some((target, test)) = lab.archive.next_descent() else {
         return Ok(false);
     };
-    let start = lab.recall(Test::clone(&test))?;
+    let whole = lab.recall(Test::clone(&test))?;
+    let start = lab.shorten(whole)?;
     let mut descent = Descent {
         lab,
         fuel: FUEL,

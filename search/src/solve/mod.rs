@@ -8,7 +8,7 @@ mod texts;
 
 use std::collections::{HashMap, HashSet};
 
-use tapfuzz_jvm_agent::{Need, Relation, TargetId};
+use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
 use tapfuzz_traffic::{Place, Value};
 
 pub(crate) use self::descent::descend_next;
@@ -20,6 +20,8 @@ use crate::{Stop, Test};
 
 /// How many edits one hint may lead to.
 const EDITS: usize = 12;
+/// The same for a hint whose target is covered already.
+const UNAIMED_EDITS: usize = 3;
 /// How many edits are tried for one target before it is left to the descent.
 const TRIES: u32 = 60;
 
@@ -57,41 +59,69 @@ fn edits(model: &Model, trial: &Trial, need: &Need) -> Vec<Edit> {
 pub(crate) struct Substitution {
     /// The open target that was aimed at, the operation, the place and the value put there.
     tried: HashSet<(Option<TargetId>, usize, Place, Option<Value>)>,
-    tries: HashMap<TargetId, u32>,
+    tries: HashMap<(TargetId, bool), u32>,
 }
 
 impl Substitution {
-    pub fn follow(&mut self, lab: &mut Lab, lead: &Lead) -> Result<(), Stop> {
-        for hint in &lead.trial.feedback.hints {
-            let is_open = !lab.archive.is_covered(hint.target);
-            // A check in a loop or a shared helper is covered by its first match, and still has
-            // other values to give away.
-            let names_value = matches!(
-                hint.need,
-                Need::Texts { outcome: true, .. }
-                    | Need::Numbers {
-                        relation: Relation::Equal,
-                        ..
-                    }
-            );
-            let tries = self.tries.entry(hint.target).or_default();
-            if *tries >= TRIES || !(is_open || (names_value && lead.gain == Gain::Covered)) {
-                continue;
+    pub fn follow(&mut self, lab: &mut Lab, lead: Lead) -> Result<(), Stop> {
+        let is_novel = lead.gain == Gain::Covered;
+        let trial = if is_novel {
+            lab.shorten(lead.trial)?
+        } else {
+            lead.trial
+        };
+        for Hint { target, need } in &trial.feedback.hints {
+            let is_open = !lab.archive.is_covered(*target);
+            if is_open {
+                self.apply(lab, &trial, *target, need, true)?;
             }
-            for Edit { test, changed } in edits(&lab.model, &lead.trial, &hint.need) {
-                let call = &test.calls[changed.call];
-                let value = call.input.get(&changed.place).cloned();
-                let operation = lab.model.api.operation_of(call);
-                if self.tried.insert((
-                    is_open.then_some(hint.target),
-                    operation,
-                    changed.place,
-                    value,
-                )) {
-                    *tries += 1;
-                    if lab.recall(test)?.covers(hint.target) && is_open {
-                        break;
-                    }
+            // Covering a check does not exhaust it. One in a loop or a shared helper has other
+            // values to give away, and faults gather on the very edge of a range.
+            let edge = match *need {
+                _ if !is_novel => continue,
+                Need::Numbers { left, right, .. } => &Need::Numbers {
+                    left,
+                    relation: Relation::Equal,
+                    right,
+                },
+                Need::Texts { outcome: true, .. } => need,
+                _ => continue,
+            };
+            self.apply(lab, &trial, *target, edge, false)?;
+        }
+        Ok(())
+    }
+
+    /// Tries the edits for `need`. If they are `aimed` at the target, covering it ends the tries.
+    fn apply(
+        &mut self,
+        lab: &mut Lab,
+        trial: &Trial,
+        target: TargetId,
+        need: &Need,
+        aimed: bool,
+    ) -> Result<(), Stop> {
+        let tries = self.tries.entry((target, aimed)).or_default();
+        if *tries >= TRIES {
+            return Ok(());
+        }
+        let mut edits = edits(&lab.model, trial, need);
+        if !aimed {
+            edits.retain(|edit| !matches!(edit.changed.part, Part::Character(_)));
+            edits.truncate(UNAIMED_EDITS);
+        }
+        for Edit { test, changed } in edits {
+            let call = &test.calls[changed.call];
+            let value = call.input.get(&changed.place).cloned();
+            let operation = lab.model.api.operation_of(call);
+            if test != *trial.test
+                && self
+                    .tried
+                    .insert((aimed.then_some(target), operation, changed.place, value))
+            {
+                *tries += 1;
+                if lab.recall(test)?.covers(target) && aimed {
+                    break;
                 }
             }
         }
