@@ -68,6 +68,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         matching: Matching {
             nearest: args.nearest,
             ignore: config.mock.ignore.clone(),
+            redacted: Vec::new(),
             limits: config.limits,
         },
         rules: config.mock.rule.clone(),

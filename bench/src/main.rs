@@ -18,6 +18,7 @@ enum Benchmark {
     SameReplies(same_replies::Args),
     Rate(rate::Args),
     Record(traffic::record::Args),
+    Mock(traffic::mock::Args),
 }
 
 impl Benchmark {
@@ -27,6 +28,7 @@ impl Benchmark {
             Benchmark::SameReplies(args) => same_replies::run(args),
             Benchmark::Rate(args) => rate::run(args),
             Benchmark::Record(args) => traffic::record::run(args),
+            Benchmark::Mock(args) => traffic::mock::run(args),
         }
     }
 }

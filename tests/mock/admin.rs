@@ -4,7 +4,11 @@ use crate::support::{Mock, Project, entry};
 
 #[test]
 fn requests_are_listed_and_counted_without_their_credentials() {
-    let mock = Mock::of(&[entry(r#"POST /pay {"amount":1.10}"#, 201, "")]);
+    let mock = Mock::of(&[entry(
+        r#"POST /pay {"amount":1.10,"password":"CANARY"}"#,
+        201,
+        "",
+    )]);
     let body = br#"{"amount":1.10,"password":"CANARY"}"#;
     mock.send(
         "POST /pay?api_key=CANARY",

@@ -4,15 +4,15 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
-use tapfuzz_traffic::{Content, Limits, Response, Value, is_credential_name};
+use tapfuzz_traffic::{Content, Limits, Response, Value};
 
-use super::field::{HIDDEN, holds_secret};
 use super::journal::Record;
 use super::miss::{Miss, json_response};
 use super::origins::{is_loopback, origin_of};
 use super::recorded::Mock;
 use super::responder::{Incoming, Outcome};
 use super::rules::Selector;
+use super::secrecy::{abridged, hide};
 
 const PREFIX: &str = "/__tapfuzz/";
 const VERSION: u32 = 1;
@@ -121,7 +121,7 @@ fn show<'a>(record: &'a Record, limits: &Limits) -> Result<Shown<'a>> {
         time: record.time,
         worker: &record.incoming.worker,
         method: request.method.as_str(),
-        url: [&origin_of(&request.url), request.url.path()].concat(),
+        url: [&origin_of(&request.url), &*abridged(request.url.path())].concat(),
         query: json(Value::from_pairs(request.url.query_pairs()))?,
         headers: json(Value::from_pairs(headers))?,
         body: json(Content::parse(&request.headers, &request.body, limits).1)?,
@@ -129,20 +129,4 @@ fn show<'a>(record: &'a Record, limits: &Limits) -> Result<Shown<'a>> {
         status: record.status,
         miss: record.miss.as_deref(),
     })
-}
-
-fn hide(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(hide),
-        Value::Object(members) => {
-            for (name, member) in members {
-                match is_credential_name(name) || name == "cookie" {
-                    true => *member = Value::String(HIDDEN.to_owned()),
-                    false => hide(member),
-                }
-            }
-        }
-        Value::String(text) if holds_secret(text) => HIDDEN.clone_into(text),
-        _ => {}
-    }
 }

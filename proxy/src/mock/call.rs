@@ -4,10 +4,14 @@ use std::borrow::Cow;
 
 use http::Method;
 use percent_encoding::percent_decode_str;
-use tapfuzz_traffic::{Content, Headers, Limits, Request, Value, is_credential_name, printable};
+use tapfuzz_traffic::{
+    Content, Headers, Limits, Request, Value, is_credential_name, is_credential_parameter,
+    printable,
+};
 
 use super::field::{Field, Role, flatten};
 use super::graphql::Document;
+use super::secrecy::abridged;
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -36,9 +40,11 @@ impl Call {
             batch: Vec::new(),
         };
         call.add_headers(&request.headers);
+        let first_parameter = call.fields.len();
         if request.url.query().is_some_and(|query| !query.is_empty()) {
             call.add_query(Value::from_pairs(request.url.query_pairs()), limits);
         }
+        let mut last_parameter = call.fields.len();
         if !request.body.bytes.is_empty() {
             let (content, value) = Content::parse(&request.headers, &request.body, limits);
             let is_graphql = request.headers.media_type().as_deref() == Some("application/graphql");
@@ -51,9 +57,18 @@ impl Call {
                 }
                 value => call.add_object("body", value),
             }
+            if content == Content::Form {
+                last_parameter = call.fields.len();
+            }
             if content == Content::Multipart {
                 // Clients guess the type of a file, each in its own way.
                 call.relax(|field| field.place.ends_with(".content_type"));
+            }
+        }
+        for field in &mut call.fields[first_parameter..last_parameter] {
+            let name = field.place.rsplit('.').next().unwrap_or_default();
+            if field.role == Role::Exact && is_credential_parameter(name, &field.text) {
+                field.role = Role::Secret;
             }
         }
         call.finish(ignored);
@@ -72,7 +87,12 @@ impl Call {
 
     /// The host, path and operation for a message. The query is left out, as it may hold a key.
     pub fn title(&self, origin: &str) -> String {
-        let title = format!("{} {origin}{} {}", self.method, self.path, self.name);
+        let title = format!(
+            "{} {origin}{} {}",
+            self.method,
+            abridged(&self.path),
+            self.name
+        );
         printable(title.trim_end())
     }
 
@@ -202,8 +222,8 @@ impl Call {
 
     fn relax(&mut self, is_hint: impl Fn(&Field) -> bool) {
         for field in &mut self.fields {
-            if field.role == Role::Exact && is_hint(field) {
-                field.role = Role::Hint;
+            if is_hint(field) {
+                field.role = field.role.relaxed();
             }
         }
     }

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use tapfuzz_traffic::{Limits, Place, Response, Value};
 
 use super::call::Call;
-use super::field::{Field, Role, word};
-use super::volatile::{instant, is_id_name, is_random};
+use super::field::{Field, word};
+use super::looks::{instant, is_id_name, is_random};
 
 /// A request that differs in more values than this has the rest left as recorded.
 const MOST_SWAPS: usize = 256;
@@ -234,7 +234,7 @@ impl<'a> Echo<'a> {
 /// Credentials stay as recorded, as do the headers that say what the client wants or already has.
 fn may_be_echoed(field: &Field) -> bool {
     let others = ["header.accept", "header.if-", "header.last-event-id"];
-    field.role != Role::Credential
+    !field.role.is_secret()
         && !field.text.is_empty()
         && !others.iter().any(|start| field.place.starts_with(start))
 }

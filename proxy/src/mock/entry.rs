@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use tapfuzz_traffic::{Body, Content, Exchange, Limits, Message, Response, Value};
 
 use super::call::Call;
-use super::field::Role;
+use super::field::{Field, Role};
+use super::library::Matching;
 
 /// One call with its answer.
 pub struct Entry {
@@ -23,19 +24,15 @@ pub struct Entry {
 impl Entry {
     /// One entry, or one for each call of a batch, so that calls match however they are batched.
     /// None for an exchange that got no response.
-    pub fn of(
-        mut exchange: Exchange,
-        origin: usize,
-        ignored: &[String],
-        limits: &Limits,
-    ) -> Vec<Entry> {
+    pub fn of(mut exchange: Exchange, origin: usize, matching: &Matching) -> Vec<Entry> {
+        let Matching { ignore, limits, .. } = matching;
         let Some(response) = exchange.response else {
             return Vec::new();
         };
         if response.status == 101 {
             exchange.request.headers.push("upgrade", "websocket");
         }
-        let mut call = Call::new(&exchange.request, ignored, limits);
+        let mut call = Call::new(&exchange.request, ignore, limits);
         call.fields
             .dedup_by(|a, b| a.place == "header.upgrade" && a == b);
         let entry = |call, response, messages| Entry {
@@ -57,15 +54,23 @@ impl Entry {
         }
     }
 
-    /// The patterns of uploads whose bytes were left out, as browsers do.
-    pub fn dropped_uploads(&self) -> impl Iterator<Item = String> {
-        self.call.fields.iter().filter_map(|field| {
-            let part = field
+    /// Redaction gives every entry this time.
+    pub fn is_redacted(&self) -> bool {
+        self.started == Timestamp::constant(946_684_800, 0)
+    }
+
+    /// The fields whose real value the recording does not hold: stand-ins, and uploads whose bytes
+    /// a browser left out. `redacted` names the fields that are swapped besides credentials.
+    pub fn unknown_fields(&self, redacted: &[String]) -> impl Iterator<Item = &Field> {
+        self.call.fields.iter().filter(|field| {
+            let upload = field
                 .place
                 .strip_suffix(".content")
-                .filter(|_| field.text.is_empty())?;
-            self.call.field(&format!("{part}.filename"))?;
-            Some(field.pattern().into_owned())
+                .filter(|_| field.text.is_empty());
+            let is_swapped =
+                || field.role.is_secret() || redacted.iter().any(|name| field.is_under(name));
+            upload.is_some_and(|part| self.call.field(&format!("{part}.filename")).is_some())
+                || self.is_redacted() && is_swapped()
         })
     }
 

@@ -6,15 +6,75 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use tapfuzz_traffic::{Value, is_credential_name};
 
+use super::secrecy::{HIDDEN, abridged, holds_secret};
+
 /// What a field says about which recorded request is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// It must be equal, unless the recording shows that it is volatile.
     Exact,
+    /// The same, and never shown: a password, or a token that may name a resource.
+    Secret,
     /// It says who asks. It picks between entries that match, and is never shown.
     Credential,
     /// It picks between entries that match.
     Hint,
+}
+
+impl Role {
+    /// The role of a query or body field called `name`, inside one whose role is `self`.
+    fn of_member(self, name: &str) -> Role {
+        /// These differ between a laptop and CI, or from call to call, and say nothing of what is
+        /// asked for.
+        const CLIENT_KEYS: &[&str] = &[
+            "key",
+            "secret",
+            "signature",
+            "credential",
+            "credentials",
+            "authorization",
+            "auth",
+            "jwt",
+            "csrf",
+            "xsrf",
+            "sessionid",
+            "sessid",
+            "accesstoken",
+            "apitoken",
+            "authtoken",
+            "authenticitytoken",
+            "csrftoken",
+            "csrfmiddlewaretoken",
+            "idtoken",
+            "refreshtoken",
+            "securitytoken",
+            "sessiontoken",
+            "xsrftoken",
+        ];
+        match is_credential_name(name) {
+            true if CLIENT_KEYS.iter().any(|key| word(name).ends_with(key)) => Role::Credential,
+            true => Role::Secret,
+            false if self.is_secret() => Role::Secret,
+            false => self,
+        }
+    }
+
+    pub fn is_exact(self) -> bool {
+        matches!(self, Role::Exact | Role::Secret)
+    }
+
+    pub fn is_secret(self) -> bool {
+        matches!(self, Role::Secret | Role::Credential)
+    }
+
+    /// The same role for a field that need not be equal.
+    pub fn relaxed(self) -> Role {
+        if self.is_secret() {
+            Role::Credential
+        } else {
+            Role::Hint
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,16 +120,22 @@ impl Field {
         format!("{pattern}.{last}").into()
     }
 
-    /// Whether `selector` is this field's place, a place above it, or one of the keys on its way.
+    /// Whether `selector` is this field's place or one above it, or is a run of the keys on its
+    /// way, such as `label` or `items.label`, in any letter case.
     pub fn is_under(&self, selector: &str) -> bool {
-        let above = |place: &str| {
-            let rest = place.strip_prefix(selector);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        let words = |text: &str| {
+            let keys = text.split(['.', '[', ']']);
+            let is_index = |key: &str| key.bytes().all(|byte| byte.is_ascii_digit());
+            keys.filter(|key| !is_index(key))
+                .map(word)
+                .collect::<Vec<_>>()
         };
-        let mut keys = self.place.split(['.', '[', ']']).skip(1);
-        above(&self.place)
-            || above(&self.pattern())
-            || keys.any(|key| key.eq_ignore_ascii_case(selector))
+        if selector.contains('[') && selector.contains(|c: char| c.is_ascii_digit()) {
+            let rest = self.place.strip_prefix(selector);
+            return rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+        }
+        let (wanted, keys) = (words(selector), words(&self.place));
+        !wanted.is_empty() && keys.windows(wanted.len()).any(|run| run == wanted)
     }
 
     /// The same for all spellings of one value, such as `1.10` and `1.1`, and for no other value.
@@ -88,7 +154,8 @@ impl Field {
         let mut text = String::from(if skipped > 0 { "…" } else { "" });
         text.extend(rest.by_ref().take(LONGEST));
         text.extend(rest.next().map(|_| '…'));
-        let is_secret = self.role == Role::Credential || holds_secret(&self.text);
+        let text = abridged(&text);
+        let is_secret = self.role.is_secret() || holds_secret(&self.text);
         match (is_secret, self.is_string) {
             (true, _) => HIDDEN.to_owned(),
             (_, true) => format!("{text:?}"),
@@ -96,14 +163,6 @@ impl Field {
         }
     }
 }
-
-/// Whether a text is a JWT, or names a credential somewhere inside, as XML or a URL may.
-pub fn holds_secret(text: &str) -> bool {
-    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
-    text.starts_with("eyJ") || text.contains(['<', '=', ':']) && words.any(is_credential_name)
-}
-
-pub const HIDDEN: &str = "(hidden)";
 
 /// Adds each leaf of `value`, and each empty array or object, under `place`.
 pub fn flatten(place: &mut String, value: &Value, role: Role, fields: &mut Vec<Field>) {
@@ -119,9 +178,7 @@ pub fn flatten(place: &mut String, value: &Value, role: Role, fields: &mut Vec<F
         Value::Object(members) if !members.is_empty() => {
             for (key, member) in members {
                 push_key(place, key);
-                let is_secret = is_credential_name(key);
-                let role = if is_secret { Role::Credential } else { role };
-                flatten(place, member, role, fields);
+                flatten(place, member, role.of_member(key), fields);
                 place.truncate(length);
             }
         }

@@ -1,6 +1,6 @@
 //! The index of a recording, and the choice of the entry that answers a request.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tapfuzz_traffic::{Exchange, Limits, Request, Response};
@@ -9,8 +9,8 @@ use url::Url;
 use super::call::Call;
 use super::echo::Echo;
 use super::entry::{Entry, join_replies};
-use super::field::{Field, Role};
 use super::miss::Miss;
+use super::operation::Operation;
 use super::origins::{Origins, Via, origin_of, same_site};
 use super::progress::Progress;
 use super::{nearest, volatile};
@@ -22,6 +22,8 @@ pub struct Matching {
     pub nearest: bool,
     /// Names and places of fields that need not be equal.
     pub ignore: Vec<String>,
+    /// The fields, besides credentials, that hold stand-ins in a redacted recording.
+    pub redacted: Vec<String>,
     pub limits: Limits,
 }
 
@@ -31,19 +33,6 @@ pub struct Library {
     pub entries: Vec<Entry>,
     /// By route, one operation for each origin that has it.
     routes: HashMap<String, Vec<Operation>>,
-}
-
-/// The entries that share an origin, a method, a path and an operation name.
-#[derive(Default)]
-pub struct Operation {
-    origin: usize,
-    entries: Vec<usize>,
-    /// Patterns of the fields that were learnt to be volatile.
-    volatile: HashSet<String>,
-    /// Entries in recorded order, by the values of their exact fields.
-    by_key: HashMap<String, Vec<usize>>,
-    /// Those whose request body is unknown, by their other exact fields.
-    by_key_without_body: HashMap<String, Vec<usize>>,
 }
 
 pub struct Found<'a> {
@@ -60,35 +49,6 @@ struct Candidates {
     difference: Option<Miss>,
 }
 
-impl Operation {
-    pub fn is_exact(&self, field: &Field) -> bool {
-        field.role == Role::Exact
-            && (self.volatile.is_empty() || !self.volatile.contains(&*field.pattern()))
-    }
-
-    fn key(&self, call: &Call, with_body: bool) -> String {
-        let mut key = String::new();
-        let counts = |field: &&Field| {
-            self.is_exact(field) && (with_body || !field.place.starts_with("body"))
-        };
-        for field in call.fields.iter().filter(counts) {
-            let (is_string, text) = field.meaning();
-            key.push(if is_string { 's' } else { 'j' });
-            for part in [&*field.place, &text] {
-                key.push_str(&part.len().to_string());
-                key.push(':');
-                key.push_str(part);
-            }
-        }
-        key
-    }
-
-    fn matches(&self, call: &Call) -> Option<&Vec<usize>> {
-        let without_body = || self.by_key_without_body.get(&self.key(call, false));
-        self.by_key.get(&self.key(call, true)).or_else(without_body)
-    }
-}
-
 impl Library {
     pub fn new(exchanges: impl IntoIterator<Item = Exchange>, matching: Matching) -> Library {
         let (mut origins, mut entries) = (Origins::default(), Vec::new());
@@ -97,34 +57,9 @@ impl Library {
             .filter(|exchange| exchange.response.is_some())
         {
             let origin = origins.add(&exchange.request.url);
-            entries.extend(Entry::of(
-                exchange,
-                origin,
-                &matching.ignore,
-                &matching.limits,
-            ));
+            entries.extend(Entry::of(exchange, origin, &matching));
         }
-        let mut routes = HashMap::<_, Vec<Operation>>::new();
-        for (
-            index,
-            &Entry {
-                origin, ref call, ..
-            },
-        ) in entries.iter().enumerate()
-        {
-            let operations = routes.entry(call.route()).or_default();
-            match operations
-                .iter_mut()
-                .find(|operation| operation.origin == origin)
-            {
-                Some(operation) => operation.entries.push(index),
-                None => operations.push(Operation {
-                    origin,
-                    entries: vec![index],
-                    ..Operation::default()
-                }),
-            }
-        }
+        let mut routes = Operation::group(&entries);
         let members: Vec<_> = routes
             .values()
             .flatten()
@@ -132,23 +67,7 @@ impl Library {
             .collect();
         let learnt = volatile::learn(&entries, &members, &matching.limits);
         for (operation, volatile) in routes.values_mut().flatten().zip(learnt) {
-            operation.volatile = volatile;
-            let uploads = operation
-                .entries
-                .iter()
-                .flat_map(|&index| entries[index].dropped_uploads());
-            operation.volatile.extend(uploads);
-            for &index in &operation.entries {
-                let Entry {
-                    call, lacks_body, ..
-                } = &entries[index];
-                let key = operation.key(call, !lacks_body);
-                let table = match lacks_body {
-                    true => &mut operation.by_key_without_body,
-                    false => &mut operation.by_key,
-                };
-                table.entry(key).or_default().push(index);
-            }
+            operation.index(&entries, volatile, &matching.redacted);
         }
         Library {
             matching,

@@ -10,6 +10,7 @@ use super::entry::Entry;
 use super::field::Field;
 use super::library::Library;
 use super::nearest;
+use super::secrecy::abridged;
 
 const MOST_DIFFERENCES: usize = 10;
 
@@ -105,6 +106,7 @@ fn describe(library: &Library, entry: &Entry, call: &Call, scope: &[usize]) -> V
         ("operation", &entry.call.name, &call.name),
     ] {
         if recorded != sent {
+            let (recorded, sent) = (abridged(recorded), abridged(sent));
             lines.push(format!("{what}: recorded {recorded:?}, got {sent:?}"));
         }
     }

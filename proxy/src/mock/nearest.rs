@@ -6,7 +6,7 @@ use super::call::Call;
 use super::entry::Entry;
 use super::field::Field;
 use super::library::Library;
-use super::volatile::is_random;
+use super::looks::is_random;
 
 /// Edit distances are slow, so only this many of the entries that tie on cheaper tests get one.
 const SHORTLIST: usize = 256;

@@ -4,6 +4,7 @@ mod learning;
 mod meaning;
 mod misses;
 mod order;
+mod redacted;
 mod rpc;
 
 use std::sync::Arc;
@@ -42,8 +43,8 @@ fn request(text: &str) -> Request {
 }
 
 /// Each entry is a request and `STATUS [BODY]`.
-fn mock_with(entries: &[(&str, &str)], matching: Matching) -> Mock {
-    let exchanges = entries.iter().map(|(sent, reply)| {
+fn exchanges(entries: &[(&str, &str)]) -> impl Iterator<Item = Exchange> {
+    entries.iter().map(|(sent, reply)| {
         let (status, body, headers) = parts(reply);
         let response = Response {
             status: status.parse().unwrap(),
@@ -55,9 +56,12 @@ fn mock_with(entries: &[(&str, &str)], matching: Matching) -> Mock {
             started: RECORDED_AT.parse().unwrap(),
             ..Exchange::new(request(sent), Some(response))
         }
-    });
+    })
+}
+
+fn mock_with(entries: &[(&str, &str)], matching: Matching) -> Mock {
     Mock::new(
-        exchanges,
+        exchanges(entries),
         Options {
             matching,
             ..Options::default()

@@ -50,6 +50,7 @@ fn a_miss_shows_no_credential() {
     ]);
     for sent in [
         "POST https://u:CANARY4@api.test/login?token=CANARY5 {\"user\":\"b\",\"password\":\"CANARY6\"}\nCookie: s=CANARY7",
+        "POST /hooks/T0aaaaaaaaCANARYaaaaaaaa9?key=CANARY-of-a-map {\"note\":\"sk_live_0000CANARY000000000000\"}",
         "POST /soap <user>b</user><password>CANARY8</password>",
     ] {
         let report = miss(&mock, sent).to_string();

@@ -22,7 +22,7 @@ fn each_request_has_an_order_of_its_own_and_then_repeats_the_last() {
 }
 
 #[test]
-fn credentials_pick_between_entries_and_never_cause_a_miss() {
+fn client_keys_pick_between_entries_and_never_cause_a_miss() {
     let mock = mock(&[
         ("GET /me\nAuthorization: Bearer one", "200 buyer"),
         ("GET /me", "401 who"),
@@ -57,6 +57,23 @@ fn cookies_matter_only_where_the_recording_shows_it() {
             ("GET /cart", "full"),
             ("GET /admin", "out"),
             ("GET /admin\nCookie: s=2", "in"),
+        ],
+    );
+}
+
+#[test]
+fn a_password_or_a_token_that_may_name_a_resource_must_be_equal() {
+    let login = |password| format!(r#"POST /login {{"user":"a","password":"{password}"}}"#);
+    let mock = mock(&[
+        (&login("right"), "200 in"),
+        ("GET /price?token=ETH", "200 9"),
+    ]);
+    check(
+        &mock,
+        &[
+            (&login("right"), "in"),
+            (&login("wrong"), "miss"),
+            ("GET /price?token=BTC", "miss"),
         ],
     );
 }

@@ -57,7 +57,7 @@ fn message(recorded: lenient::Message) -> Result<Option<Message>> {
 
 fn request(recorded: lenient::Request, loader: &mut Loader) -> Result<Request> {
     let method = recorded.method.given().context("request.method: missing")?;
-    let method = Method::from_bytes(method.to_ascii_uppercase().as_bytes());
+    let method = Method::from_bytes(method.trim().to_ascii_uppercase().as_bytes());
     let method = method.ok().context("request.method: not an HTTP method")?;
     ensure!(
         method != Method::CONNECT,
