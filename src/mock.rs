@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use tapfuzz_proxy::mock::{Matching, Miss, Mock, MockAnswerer, Options, Outcome, RuleSettings};
-use tapfuzz_proxy::{Existing, Log, Recorder, Recording};
+use tapfuzz_infer::redact::Redactor;
+use tapfuzz_proxy::mock::{
+    Matching, Miss, Mock, MockAnswerer, Options, Outcome, RuleSettings, is_redacted,
+};
+use tapfuzz_proxy::{Existing, Log, Recorder, Recording, Redact};
 use tapfuzz_traffic::{Exchange, HostFilter, Limits, har};
 
 use crate::config::Config;
@@ -64,11 +67,15 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         "mocking {}",
         counted(exchanges.len() as u64, "entry", "entries")
     );
+    // What is added to a recording that is fit to share has to be fit to share as well.
+    let redacts = exchanges
+        .iter()
+        .any(|exchange| is_redacted(exchange.started));
     let options = Options {
         matching: Matching {
             nearest: args.nearest,
             ignore: config.mock.ignore.clone(),
-            redacted: Vec::new(),
+            redacted: config.redact.fields.clone(),
             limits: config.limits,
         },
         rules: config.mock.rule.clone(),
@@ -87,7 +94,8 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             port.serve(&doing, HostFilter::default(), Arc::new(answerer))?
         }
         Some(path) => {
-            let (recording, before) = open_for_misses(path, &args.files, &config.limits)?;
+            let redactor = redacts.then(|| config.redact.redactor());
+            let (recording, before) = open_for_misses(path, &args.files, redactor, &config.limits)?;
             let _mender = Mender::start(&recording.file())?;
             let sink = recording.clone();
             let keep = move |exchange| sink.add(&exchange);
@@ -165,35 +173,38 @@ fn load(args: &Args, hosts: &HostFilter, limits: &Limits) -> Result<Vec<Exchange
 fn open_for_misses(
     path: &Path,
     files: &[PathBuf],
+    redactor: Option<Redactor>,
     limits: &Limits,
 ) -> Result<(Arc<Recording>, u64)> {
-    let Ok(real) = path.canonicalize() else {
-        return Ok((
-            Arc::new(Recording::create(path, Existing::Refuse, Log::default())?),
-            0,
-        ));
-    };
     let shown = path.display();
-    ensure!(
-        files
-            .iter()
-            .any(|file| file.canonicalize().is_ok_and(|file| file == real)),
-        "{shown} exists; to add to it, name it as one of the recordings too"
-    );
     let refusal = || {
         format!("cannot add to {shown} without losing parts of it; record the misses in a new file")
     };
-    // We would write it anew, without the fields that only its own exporter knows.
-    ensure!(har::is_ours(path)?, refusal());
-    let recording = Recording::create(path, Existing::ReplaceAtFinish, Log::default())?;
-    let mut is_whole = true;
-    har::read(
-        path,
-        limits,
-        &mut |exchange| recording.add(&exchange),
-        &mut |_| is_whole = false,
-    )?;
-    ensure!(is_whole, refusal());
+    let mut existing = Existing::Refuse;
+    if let Ok(real) = path.canonicalize() {
+        let is_it = |file: &PathBuf| file.canonicalize().is_ok_and(|file| file == real);
+        ensure!(
+            files.iter().any(is_it),
+            "{shown} exists; to add to it, name it as one of the recordings too"
+        );
+        // It is written anew, which would drop the fields that only another exporter knows.
+        ensure!(har::is_ours(path)?, refusal());
+        existing = Existing::ReplaceAtFinish;
+    }
+    let mut recording = Recording::create(path, existing, Log::default())?;
+    if let Some(redactor) = redactor {
+        recording = recording.redacting(redactor, Redact::AtOnce);
+    }
+    if recording.is_staged() {
+        let mut is_whole = true;
+        har::read(
+            path,
+            limits,
+            &mut |exchange| recording.add(&exchange),
+            &mut |_| is_whole = false,
+        )?;
+        ensure!(is_whole, refusal());
+    }
     let before = recording.finish()?;
     Ok((Arc::new(recording), before))
 }

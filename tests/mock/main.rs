@@ -2,6 +2,7 @@
 
 mod admin;
 mod command;
+mod redacted;
 mod replay;
 mod rules;
 mod streams;

@@ -120,7 +120,7 @@ fn json_rpc_is_answered_with_the_callers_id_alone_and_in_a_batch() {
 fn a_miss_is_explained_to_the_client_and_in_the_log() {
     let entries = [entry("GET /items?page=1", 200, r#"{"page":1}"#)];
     let mock = Mock::of(&entries);
-    let miss = mock.ask("GET /items?page=2%1b&token=CANARY");
+    let miss = mock.ask("GET /items?page=2%1b&api_key=CANARY");
     let difference = r#"query.page: recorded "1", got "2\u{1b}""#;
     assert_eq!(
         (miss.status(), &miss.json()["differences"]),

@@ -74,10 +74,11 @@ impl Conversation {
     }
 
     pub fn reply(&self, body: Body) -> Result<Vec<Message>, Miss> {
-        let call = self.library.parse(&as_request(&self.url, body));
+        let request = as_request(&self.url, body);
+        let call = self.library.parse(&request);
         let found = self
             .library
-            .answer(&call, &self.url, Via::Proxy, &self.progress);
+            .answer(&call, &request, Via::Proxy, &self.progress);
         let entry = found.map_err(Miss::of_message)?.entry;
         let echo = Echo::between(&entry.call, &call);
         let mut replies = entry.messages.clone();

@@ -8,6 +8,7 @@ use tapfuzz_traffic::{Body, Content, Exchange, Limits, Message, Response, Value}
 use super::call::Call;
 use super::field::{Field, Role};
 use super::library::Matching;
+use super::stand_ins::is_redacted;
 
 /// One call with its answer.
 pub struct Entry {
@@ -54,11 +55,6 @@ impl Entry {
         }
     }
 
-    /// Redaction gives every entry this time.
-    pub fn is_redacted(&self) -> bool {
-        self.started == Timestamp::constant(946_684_800, 0)
-    }
-
     /// The fields whose real value the recording does not hold: stand-ins, and uploads whose bytes
     /// a browser left out. `redacted` names the fields that are swapped besides credentials.
     pub fn unknown_fields(&self, redacted: &[String]) -> impl Iterator<Item = &Field> {
@@ -70,7 +66,7 @@ impl Entry {
             let is_swapped =
                 || field.role.is_secret() || redacted.iter().any(|name| field.is_under(name));
             upload.is_some_and(|part| self.call.field(&format!("{part}.filename")).is_some())
-                || self.is_redacted() && is_swapped()
+                || is_redacted(self.started) && is_swapped()
         })
     }
 

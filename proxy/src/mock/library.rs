@@ -13,6 +13,7 @@ use super::miss::Miss;
 use super::operation::Operation;
 use super::origins::{Origins, Via, origin_of, same_site};
 use super::progress::Progress;
+use super::stand_ins::{StandIns, is_redacted};
 use super::{nearest, volatile};
 
 /// How requests are compared with a recording.
@@ -33,6 +34,7 @@ pub struct Library {
     pub entries: Vec<Entry>,
     /// By route, one operation for each origin that has it.
     routes: HashMap<String, Vec<Operation>>,
+    stand_ins: StandIns,
 }
 
 pub struct Found<'a> {
@@ -52,12 +54,18 @@ struct Candidates {
 impl Library {
     pub fn new(exchanges: impl IntoIterator<Item = Exchange>, matching: Matching) -> Library {
         let (mut origins, mut entries) = (Origins::default(), Vec::new());
+        let mut stand_ins = StandIns::default();
         for exchange in exchanges
             .into_iter()
             .filter(|exchange| exchange.response.is_some())
         {
             let origin = origins.add(&exchange.request.url);
-            entries.extend(Entry::of(exchange, origin, &matching));
+            let redacted = is_redacted(exchange.started).then(|| exchange.request.clone());
+            let parts = Entry::of(exchange, origin, &matching);
+            if let (Some(request), [_]) = (redacted, &*parts) {
+                stand_ins.add(entries.len(), request);
+            }
+            entries.extend(parts);
         }
         let mut routes = Operation::group(&entries);
         let members: Vec<_> = routes
@@ -74,6 +82,7 @@ impl Library {
             origins,
             entries,
             routes,
+            stand_ins,
         }
     }
 
@@ -81,15 +90,15 @@ impl Library {
         Call::new(request, &self.matching.ignore, &self.matching.limits)
     }
 
-    /// The reply to `call`, which was sent to `url`. A miss leaves `progress` as it was.
+    /// The reply to `call`, which is what `request` means. A miss leaves `progress` as it was.
     pub fn answer(
         &self,
         call: &Call,
-        url: &Url,
+        request: &Request,
         via: Via,
         progress: &Progress,
     ) -> Result<Found<'_>, Miss> {
-        let scope = self.origins.scope(url, via);
+        let scope = self.origins.scope(&request.url, via);
         let is_whole = call.batch.is_empty() || self.exact(call, &scope).next().is_some();
         let calls = if is_whole {
             std::slice::from_ref(call)
@@ -98,7 +107,7 @@ impl Library {
         };
         let candidates = calls
             .iter()
-            .map(|call| self.candidates(call, url, &scope, progress));
+            .map(|call| self.candidates(call, request, &scope, progress));
         let candidates = candidates.collect::<Result<Vec<_>, Miss>>()?;
 
         let served = calls.iter().zip(candidates);
@@ -162,10 +171,34 @@ impl Library {
         })
     }
 
+    /// The same for a request that has real secrets where redacted entries have stand-ins.
+    fn with_stand_ins(&self, call: &Call, request: &Request, scope: &[usize]) -> Vec<Vec<usize>> {
+        let matches = self
+            .stand_ins
+            .matches(request, &self.matching, |index, recorded, sent| {
+                let entry = &self.entries[index];
+                let operation = self.operation(entry);
+                entry.call.name == call.name
+                    && entry.suits(call)
+                    && operation.key(recorded, true) == operation.key(sent, true)
+            });
+        let in_origin = |&origin: &usize| {
+            let entries = matches.iter().copied();
+            entries
+                .filter(|&index| self.entries[index].origin == origin)
+                .collect::<Vec<_>>()
+        };
+        scope
+            .iter()
+            .map(in_origin)
+            .filter(|entries| !entries.is_empty())
+            .collect()
+    }
+
     fn candidates(
         &self,
         call: &Call,
-        url: &Url,
+        request: &Request,
         scope: &[usize],
         progress: &Progress,
     ) -> Result<Candidates, Miss> {
@@ -177,7 +210,10 @@ impl Library {
         if let Some(translated) = &translated {
             found = self.exact(translated, scope).collect();
         }
-        let title = || call.title(&origin_of(url));
+        if found.is_empty() {
+            found = self.with_stand_ins(call, request, scope);
+        }
+        let title = || call.title(&origin_of(&request.url));
         let call = translated.as_ref().unwrap_or(call);
         if found.is_empty() {
             let near = nearest::find(self, call, scope);
@@ -209,8 +245,14 @@ impl Library {
                 origins().map(|origin| self.origins.text(origin)),
             ));
         }
+        let entries = found.swap_remove(0);
+        // Entries that differ only in stand-ins are told apart by the real values seen earlier.
+        let is_unclear = entries.len() > 1 && is_redacted(self.entries[entries[0]].started);
+        let translated = is_unclear
+            .then(|| progress.in_recorded_terms(call))
+            .flatten();
         Ok(Candidates {
-            entries: self.best(found.swap_remove(0), call),
+            entries: self.best(entries, translated.as_ref().unwrap_or(call)),
             difference: None,
         })
     }

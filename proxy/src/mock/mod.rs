@@ -27,6 +27,7 @@ mod rules;
 mod secrecy;
 mod server;
 mod socket;
+mod stand_ins;
 mod volatile;
 
 pub use conversation::Conversation;
@@ -37,3 +38,4 @@ pub use recorded::{Mock, OnMiss, Options};
 pub use responder::{Fault, Incoming, Outcome, Reply, Responder};
 pub use rules::RuleSettings;
 pub use server::MockAnswerer;
+pub use stand_ins::is_redacted;

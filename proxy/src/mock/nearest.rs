@@ -1,12 +1,12 @@
 //! The recorded entry that is most like a request that matches none.
 
+use tapfuzz_infer::looks_like_value;
 use tapfuzz_traffic::{Content, Limits, Step};
 
 use super::call::Call;
 use super::entry::Entry;
 use super::field::Field;
 use super::library::Library;
-use super::looks::is_random;
 
 /// Edit distances are slow, so only this many of the entries that tie on cheaper tests get one.
 const SHORTLIST: usize = 256;
@@ -160,28 +160,15 @@ fn has_same_template(entry: &Entry, call: &Call, limits: &Limits) -> bool {
         && recorded.clone().count() == last + 1
         && pairs().enumerate().all(|(position, (recorded, sent))| {
             recorded == sent
-                || is_identifier(recorded) && is_identifier(sent)
-                || position > 1
-                    && !sent.is_empty()
-                    && !is_version(sent)
-                    && is_slug(entry, recorded, limits)
+                || looks_like_value(recorded) && looks_like_value(sent)
+                || position > 1 && !sent.is_empty() && is_slug(entry, recorded, limits)
         })
-}
-
-fn is_identifier(segment: &str) -> bool {
-    let has_mark = segment.contains(|c: char| c.is_ascii_digit() || c == '@');
-    has_mark && !is_version(segment) || is_random(segment)
-}
-
-fn is_version(segment: &str) -> bool {
-    let rest = segment.strip_prefix('v').filter(|rest| rest.len() < 8);
-    rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// A plain word names a resource if the reply gives it as one of its own values.
 fn is_slug(entry: &Entry, segment: &str, limits: &Limits) -> bool {
     let response = &entry.response;
-    if is_identifier(segment)
+    if looks_like_value(segment)
         || memchr::memmem::find(&response.body.bytes, segment.as_bytes()).is_none()
     {
         return false;

@@ -154,7 +154,10 @@ impl Mock {
 
     fn replay(&self, incoming: &Incoming, call: &Call, worker: &Worker) -> (Reply, Option<Miss>) {
         let (url, via) = (&incoming.request.url, incoming.via);
-        match self.library.answer(call, url, via, &worker.progress) {
+        match self
+            .library
+            .answer(call, &incoming.request, via, &worker.progress)
+        {
             Ok(found) => {
                 let outcome = found
                     .difference

@@ -16,6 +16,7 @@ use super::entry::Entry;
 use super::field::{Field, Role, word};
 use super::indifference::Indifference;
 use super::looks::{has_fraction, instant, is_clock_reading, is_fresh, is_id_name, is_number};
+use super::stand_ins::is_redacted;
 
 /// How far from the time of its request a timestamp may lie, and still be the client's clock.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(5);
@@ -95,7 +96,7 @@ fn judge(seen: &Column, entries: &[Entry], is_shown: impl FnOnce(usize) -> bool)
         .all(|&(field, index)| is_near_start(field, &entries[index]));
     // Without the time of the request to go by, the looks of the value have to do.
     let is_undated = seen.iter().all(|&(_, index)| {
-        entries[index].is_redacted() || entries[index].started == Timestamp::UNIX_EPOCH
+        is_redacted(entries[index].started) || entries[index].started == Timestamp::UNIX_EPOCH
     });
     let may_be_clock = is_undated
         && all(is_clock_reading)

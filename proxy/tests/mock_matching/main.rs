@@ -4,7 +4,6 @@ mod learning;
 mod meaning;
 mod misses;
 mod order;
-mod redacted;
 mod rpc;
 
 use std::sync::Arc;
