@@ -15,6 +15,8 @@ use crate::jvm::Jvm;
 const JAR: &str = "tapfuzz-agent.jar";
 const SETTINGS: &str = "settings";
 const SETTINGS_VERSION: u32 = 1;
+/// Hot exceptions keep their frames, and methods that probes have lengthened are still compiled.
+const JIT_OPTIONS: &str = "-XX:-OmitStackTraceInFastThrow -XX:-DontCompileHugeMethods";
 
 /// Dropping it ends every JVM that the agent is active in.
 pub struct Agent {
@@ -78,18 +80,19 @@ impl Agent {
         let agent = format!("-javaagent:{directory}/{JAR}={directory}/{SETTINGS}");
         // The JVM knows both kinds of quotes, but no escapes.
         let quoted = agent.replace('"', r#""'"'""#);
-        format!("\"{quoted}\" -XX:-OmitStackTraceInFastThrow")
+        format!("\"{quoted}\" {JIT_OPTIONS}")
     }
 
-    /// Picks the JVM that serves `port`, once the app has answered there. False if no JVM has the
-    /// agent in it.
+    /// Picks the JVM that serves `port`, once the app has answered there. False if the agent is in
+    /// no JVM that serves anything.
     pub fn attach(&mut self, port: u16) -> Result<bool> {
         self.collect_notices()?;
         // The old app goes first, so that a JVM that started later wins a tie.
         self.others.splice(..0, self.app.take());
         self.others.retain_mut(Jvm::is_alive);
-        let best = (0..self.others.len()).max_by_key(|&index| self.others[index].claim_to(port));
-        let Some(best) = best else {
+        let claims = self.others.iter().enumerate();
+        let claims = claims.filter_map(|(index, jvm)| Some((jvm.claim_to(port)?, index)));
+        let Some((_, best)) = claims.max() else {
             return Ok(false);
         };
         let app = self.app.insert(self.others.remove(best));
@@ -149,7 +152,9 @@ impl Agent {
             jvm.catch_up();
             let notices = jvm.journal.notices.drain(..);
             let new = notices.filter(|notice| self.noticed.insert(notice.clone()));
-            self.notices.extend(new);
+            // They quote names that the app chose, and go to a terminal.
+            self.notices
+                .extend(new.map(|notice| notice.replace(char::is_control, " ")));
         }
         Ok(())
     }

@@ -74,11 +74,12 @@ impl Jvm {
         self.journal.catch_up(&self.shared);
     }
 
-    /// How likely it is that this JVM serves the port. A proxy may stand in between.
-    pub fn claim_to(&self, port: u16) -> impl Ord + use<> {
+    /// How likely it is that this JVM serves the port, where a proxy may stand in between. None
+    /// for one that serves nothing.
+    pub fn claim_to(&self, port: u16) -> Option<impl Ord + use<>> {
         let ports = &self.journal.ports;
-        let binds_it = ports.contains(&u32::from(port));
-        (binds_it, self.shared.has_served(), !ports.is_empty())
+        let has_served = self.shared.has_served();
+        (has_served || !ports.is_empty()).then(|| (ports.contains(&port.into()), has_served))
     }
 
     pub fn begin(&mut self) {

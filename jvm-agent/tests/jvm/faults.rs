@@ -2,7 +2,7 @@
 
 use tapfuzz_jvm_agent::Thrown;
 
-use crate::harness::{App, line, on_each_jdk};
+use crate::harness::{App, JDKS, MAIN, line, on_each_jdk};
 
 const FAULTS: &str = "org.demo.logic.Faults";
 
@@ -58,4 +58,21 @@ fn the_root_cause_and_its_frame_are_the_same_each_time() {
         let message = thrown(app, "/Faults/wrapped?%F0%9F%92%BE").unwrap().message;
         assert_eq!(message.as_deref(), Some("disk 💾"));
     });
+}
+
+/// The optimising compiler would throw one shared exception with no frames.
+#[test]
+fn a_hot_null_pointer_keeps_its_frame() {
+    let mut java = JDKS[0].tool("java");
+    java.args(["-Xbatch", "-cp"])
+        .arg(&JDKS[0].classes)
+        .arg(MAIN);
+    let class = "java.lang.NullPointerException";
+    assert_blames(
+        &mut App::start(&mut java, &[]),
+        "/Faults/hot",
+        class,
+        "length",
+        "null pointer",
+    );
 }

@@ -11,7 +11,46 @@ use std::{env, fs, thread};
 use tapfuzz_jvm_agent::{Agent, Feedback, Need, TargetId, TargetKind};
 
 pub const MAIN: &str = "org.demo.boot.Main";
-const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/app");
+pub const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/app");
+const BUILT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/agent-app");
+/// Set in a test that another test runs, which finds everything built.
+const RERUN: &str = "TAPFUZZ_TEST_RERUN";
+
+/// The class path of the libraries in `tests/libraries`.
+static LIBRARIES: LazyLock<String> = LazyLock::new(|| {
+    let file = format!("{BUILT}/libraries");
+    if env::var_os(RERUN).is_none() {
+        fs::remove_dir_all(BUILT).ok();
+        let mut maven = Command::new("mvn");
+        maven.args(["-B", "-q", "-f", &format!("{SOURCES}/../libraries/pom.xml")]);
+        run(maven.args([
+            "dependency:build-classpath",
+            &format!("-Dmdep.outputFile={file}"),
+        ]));
+    }
+    fs::read_to_string(file).unwrap()
+});
+
+pub fn library(prefix: &str) -> PathBuf {
+    let is_it = |jar: &PathBuf| {
+        jar.file_name()
+            .unwrap()
+            .to_string_lossy()
+            .starts_with(prefix)
+    };
+    env::split_paths(&*LIBRARIES).find(is_it).expect(prefix)
+}
+
+/// Runs one test in a process of its own, under a command that changes its surroundings.
+pub fn rerun(mut wrapper: Command, test: &str) {
+    LazyLock::force(&JDKS);
+    wrapper
+        .arg(env::current_exe().unwrap())
+        .args(["--exact", test]);
+    let output = wrapper.env(RERUN, "1").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}");
+}
 
 pub struct Jdk {
     /// Empty for the JDK on the `PATH`.
@@ -30,13 +69,16 @@ pub static JDKS: LazyLock<Vec<Jdk>> = LazyLock::new(|| {
 
 impl Jdk {
     fn build((number, bin): (usize, PathBuf)) -> Jdk {
-        let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("agent-app-{number}"));
-        fs::remove_dir_all(&classes).ok();
-        fs::create_dir_all(&classes).unwrap();
+        let libraries = LIBRARIES.as_str();
+        let classes = Path::new(BUILT).join(number.to_string());
         let jdk = Jdk { bin, classes };
-        let mut javac = jdk.tool("javac");
-        javac.args(["-g", "-Xlint:all", "-Werror", "-d"]);
-        run(javac.arg(&jdk.classes).args(files(Path::new(SOURCES))));
+        if env::var_os(RERUN).is_none() {
+            fs::create_dir(&jdk.classes).unwrap();
+            let mut javac = jdk.tool("javac");
+            javac.arg("-J-XX:TieredStopAtLevel=1");
+            javac.args(["-g", "-Xlint:all", "-Werror", "-cp", libraries, "-d"]);
+            run(javac.arg(&jdk.classes).args(files(Path::new(SOURCES))));
+        }
         jdk
     }
 
@@ -44,9 +86,15 @@ impl Jdk {
         Command::new(self.bin.join(name))
     }
 
+    /// Runs the app, with only the quick compiler so that it starts cheaply.
     pub fn java(&self, main: &str) -> Command {
         let mut java = self.tool("java");
-        java.arg("-cp").arg(&self.classes).arg(main);
+        java.arg("-XX:TieredStopAtLevel=1");
+        java.args([
+            "-cp",
+            &format!("{}:{}", self.classes.display(), *LIBRARIES),
+            main,
+        ]);
         java
     }
 }
@@ -55,7 +103,7 @@ pub fn run(command: &mut Command) {
     assert!(command.status().unwrap().success(), "{command:?}");
 }
 
-pub fn files(directory: &Path) -> Vec<PathBuf> {
+fn files(directory: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(directory).unwrap().map(|e| e.unwrap().path());
     let below = |path: PathBuf| {
         if path.is_dir() {
@@ -93,7 +141,17 @@ impl Server {
     pub fn start(command: &mut Command, options: &str) -> Server {
         eprintln!("starting {command:?}");
         let command = command.env("JAVA_TOOL_OPTIONS", options);
-        let child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // Through `eprintln`, the app's log is shown only for a test that fails.
+        let log = BufReader::new(child.stderr.take().unwrap()).lines();
+        thread::spawn(|| {
+            log.map_while(Result::ok)
+                .for_each(|line| eprintln!("{line}"))
+        });
         let mut server = Server { child, port: 0 };
         let mut lines = BufReader::new(server.child.stdout.as_mut().unwrap()).lines();
         let port = lines.find_map(|line| line.unwrap().parse().ok());
@@ -145,8 +203,12 @@ impl App {
         App::under(Agent::new(packages).unwrap(), command)
     }
 
-    pub fn under(mut agent: Agent, command: &mut Command) -> App {
+    pub fn under(agent: Agent, command: &mut Command) -> App {
         let server = Server::start(command, &agent.java_tool_options());
+        App::attach(agent, server)
+    }
+
+    pub fn attach(mut agent: Agent, server: Server) -> App {
         assert!(agent.attach(server.port).unwrap());
         App {
             start_up: agent.end(),
@@ -162,6 +224,15 @@ impl App {
         self.reply = self.server.get(target);
         self.feedback = self.agent.end();
         self
+    }
+
+    /// The wait for a handler is brief, so a loaded machine gets several tries.
+    pub fn assert_awaits_handlers(&mut self) {
+        let mut tries = (0..10).map(|_| {
+            self.call("/Timing/late")
+                .covered("org.demo.logic.Timing", "late")
+        });
+        assert!(tries.any(|covered| covered), "work after the reply is lost");
     }
 
     /// The targets of one kind on the line with the given comment.

@@ -17,10 +17,7 @@ fn a_call_gets_its_own_work_and_no_other() {
         let plain = app.call("/Timing/nothing").feedback.scores.clone();
         assert!(!app.covered(MAIN, "start-up"));
 
-        // The wait is brief, and a loaded machine can miss it.
-        eventually("work after the reply counts", || {
-            app.call("/Timing/late").covered(TIMING, "late")
-        });
+        app.assert_awaits_handlers();
 
         let directory = tempfile::tempdir().unwrap();
         let signal = directory.path().join("signal");

@@ -4,4 +4,7 @@
 mod checks;
 mod faults;
 mod harness;
+mod launching;
+mod layouts;
 mod lifecycle;
+mod outbound;

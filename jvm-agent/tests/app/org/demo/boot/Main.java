@@ -20,7 +20,8 @@ public final class Main {
     }
     System.setProperty("sun.net.httpserver.nodelay", "true");
     InetAddress loopback = InetAddress.getLoopbackAddress();
-    HttpServer server = HttpServer.create(new InetSocketAddress(loopback, 0), 0);
+    HttpServer server =
+        HttpServer.create(new InetSocketAddress(loopback, Integer.getInteger("port", 0)), 0);
     server.setExecutor(Executors.newCachedThreadPool());
     server.createContext("/", Main::handle);
     server.start(); // start-up
@@ -49,7 +50,7 @@ public final class Main {
     }
   }
 
-  private static Object call(String path, String text) throws ReflectiveOperationException {
+  static Object call(String path, String text) throws ReflectiveOperationException {
     String[] names = path.split("/");
     Class<?> logic = Class.forName("org.demo.logic." + names[1]);
     return logic.getMethod(names[2], String.class).invoke(null, text);

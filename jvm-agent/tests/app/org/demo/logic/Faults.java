@@ -9,11 +9,19 @@ public final class Faults {
   private Faults() {}
 
   public static Object nullPointer(String text) {
-    int sum = 0;
+    return length(text);
+  }
+
+  public static Object hot(String text) {
+    RuntimeException last = null;
     for (int i = 0; i < 50_000; i++) {
-      sum += length("warm");
+      try {
+        length(text);
+      } catch (NullPointerException thrown) {
+        last = thrown;
+      }
     }
-    return sum + length(text);
+    throw last;
   }
 
   private static int length(String text) {

@@ -15,7 +15,7 @@ public final class Timing {
   public static Object late(String text) {
     return (Runnable)
         () -> {
-          LockSupport.parkNanos(5_000_000);
+          LockSupport.parkNanos(30_000_000);
           nothing("late"); // late
         };
   }

@@ -102,7 +102,7 @@ final class AppClasses {
   }
 
   /** Libraries come in jars. A build's output folder, or a source file, holds the app. */
-  private static boolean isInOwnPlace(String name, ProtectionDomain domain) {
+  private boolean isInOwnPlace(String name, ProtectionDomain domain) {
     CodeSource source = domain == null ? null : domain.getCodeSource();
     URL location = source == null ? null : source.getLocation();
     if (location == null) {
@@ -115,7 +115,15 @@ final class AppClasses {
       }
     }
     boolean isLoose = path.endsWith("/") || path.endsWith(".java");
-    return isLoose && location.getProtocol().equals("file") && !Libraries.isCommon(name);
+    return isLoose && location.getProtocol().equals("file") && !isForeign(name);
+  }
+
+  private boolean isForeign(String name) {
+    return Libraries.isForeign(name, launch.mainClass);
+  }
+
+  private static String packageOf(String name) {
+    return name.substring(0, name.lastIndexOf('.') + 1);
   }
 
   private void addRoot(String className) {
@@ -135,10 +143,10 @@ final class AppClasses {
       List<String> classes = classesOf(jar);
       boolean bundles = false;
       for (String name : classes) {
-        bundles |= Libraries.isCommon(name) && !isInPackages(name);
+        bundles |= isForeign(name) && !isInPackages(name);
       }
       for (String name : classes) {
-        if (!bundles || name.indexOf('.') < 0) {
+        if (!bundles || packageOf(name).equals(packageOf(launch.mainClass))) {
           beside.add(name);
         }
       }
@@ -158,7 +166,7 @@ final class AppClasses {
       int offset = main.getItem(i);
       if (offset > 0 && main.readByte(offset - 1) == CONSTANT_CLASS) {
         String name = main.readUTF8(offset, buffer).replace('/', '.');
-        if (!name.startsWith("[") && !Libraries.isCommon(name)) {
+        if (!name.startsWith("[") && !isForeign(name)) {
           addRoot(name);
         }
       }

@@ -29,7 +29,7 @@ final class Blame {
     LIBRARY,
     /** It arose in a library that the app had called. */
     UNDER_APP,
-    /** It travelled, since it was wrapped or left the handler; or the app's own code raised it. */
+    /** It escaped, or it was caught and wrapped, or the app's own code raised it. */
     STRONG
   }
 
@@ -67,7 +67,8 @@ final class Blame {
     Evidence most = Evidence.NONE;
     for (int i = sightings.size() - 1; i >= 0 && most != Evidence.STRONG; i--) {
       Sighting sighting = sightings.get(i);
-      Evidence evidence = sighting.inRequest == inRequest ? weigh(sighting) : Evidence.NONE;
+      Evidence evidence =
+          sighting.escaped || sighting.inRequest == inRequest ? weigh(sighting) : Evidence.NONE;
       if (evidence.compareTo(most) > 0) {
         best = sighting;
         most = evidence;

@@ -10,8 +10,8 @@ import org.objectweb.asm.ClassReader;
 import tapfuzz.runtime.Network;
 
 /**
- * Knows the app's database by who connects to it: a database client, with no app code between it
- * and the socket. A client that connects from an event loop is known by the address that it built.
+ * Knows the app's database by who connects to it: a database client, or a JDBC driver that is
+ * opening a connection. A client that connects from an event loop is known by the address it built.
  */
 final class DatabaseClients implements Network.Databases {
   private static final String[] CLIENTS =
@@ -26,6 +26,19 @@ final class DatabaseClients implements Network.Databases {
   private static final String[] EMBEDDED = {
     "org.h2.", "org.hsqldb.", "org.apache.derby.", "org.sqlite.", "org.duckdb."
   };
+
+  /** What lies between a client and its socket, besides the JDK. */
+  private static final String[] TRANSPORTS = {
+    "tapfuzz.agent.",
+    "tapfuzz.runtime.",
+    "io.netty.",
+    "reactor.netty.tcp.",
+    "reactor.netty.transport.",
+    "org.h2.util.NetUtils",
+    "org.hsqldb.server.HsqlSocketFactory"
+  };
+
+  private static final String[] JDK_HTTP = {"sun.net.www.", "jdk.internal.net.http."};
 
   private final AppClasses app;
   private final Set<String> drivers = ConcurrentHashMap.newKeySet();
@@ -48,7 +61,7 @@ final class DatabaseClients implements Network.Databases {
 
   @Override
   public void named(String host, int port) {
-    if (isClientAtWork()) {
+    if (isCalledByClient(new Throwable().getStackTrace())) {
       named.add(port + " " + host);
     }
   }
@@ -56,11 +69,14 @@ final class DatabaseClients implements Network.Databases {
   @Override
   public boolean includes(InetAddress address, int port) {
     InetSocketAddress place = new InetSocketAddress(address, port);
-    if (connected.contains(place) || isClientAtWork() || wasNamed(place)) {
+    if (!connected.contains(place)) {
+      StackTraceElement[] stack = new Throwable().getStackTrace();
+      if (!isCalledByClient(stack) && !isCalledByDriver(stack) && !wasNamed(place)) {
+        return false;
+      }
       connected.add(place);
-      return true;
     }
-    return false;
+    return true;
   }
 
   private boolean wasNamed(InetSocketAddress place) {
@@ -82,19 +98,26 @@ final class DatabaseClients implements Network.Databases {
     }
   }
 
-  private boolean isClientAtWork() {
-    boolean inEngine = false;
-    for (StackTraceElement frame : new Throwable().getStackTrace()) {
+  /** Only the nearest caller counts: a client's thread also runs callbacks that call elsewhere. */
+  private static boolean isCalledByClient(StackTraceElement[] stack) {
+    for (StackTraceElement frame : stack) {
       String name = frame.getClassName();
-      if (Libraries.startsWithAny(name, CLIENTS)) {
-        return true;
+      boolean isTransport = Libraries.isJdk(name) || Libraries.startsWithAny(name, TRANSPORTS);
+      if (!isTransport || Libraries.startsWithAny(name, JDK_HTTP)) {
+        return Libraries.startsWithAny(name, CLIENTS);
       }
-      inEngine |= Libraries.startsWithAny(name, EMBEDDED);
-      if (!inEngine && drivers.contains(name) && frame.getMethodName().equals("connect")) {
-        return true;
-      }
-      if (app.includes(name)) {
+    }
+    return false;
+  }
+
+  private boolean isCalledByDriver(StackTraceElement[] stack) {
+    for (StackTraceElement frame : stack) {
+      String name = frame.getClassName();
+      if (app.includes(name) || Libraries.startsWithAny(name, EMBEDDED)) {
         return false;
+      }
+      if (drivers.contains(name) && frame.getMethodName().equals("connect")) {
+        return true;
       }
     }
     return false;

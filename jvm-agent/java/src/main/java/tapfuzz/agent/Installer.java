@@ -21,7 +21,7 @@ final class Installer {
   private Installer() {}
 
   static void install(Settings settings, Instrumentation instrumentation) throws Exception {
-    File shared = File.createTempFile("jvm", ".map", settings.directory);
+    File shared = settings.newFile(".map");
     Shared.open(shared);
     for (String name : EAGER) {
       Class.forName("tapfuzz.runtime." + name, true, null);

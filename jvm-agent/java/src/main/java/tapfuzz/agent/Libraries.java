@@ -41,8 +41,16 @@ final class Libraries {
     return startsWithAny(name, JDK);
   }
 
-  static boolean isCommon(String name) {
-    return isJdk(name) || startsWithAny(name, COMMON);
+  /**
+   * Whether a class is a common library's. An app may live in a library's package, as samples do.
+   */
+  static boolean isForeign(String name, String mainClass) {
+    for (String library : COMMON) {
+      if (name.startsWith(library) && !mainClass.startsWith(library)) {
+        return true;
+      }
+    }
+    return isLauncher(name);
   }
 
   static boolean isLauncher(String name) {
@@ -60,19 +68,19 @@ final class Libraries {
 
   /**
    * The widest package that is likely to belong to the author of a class, with a final dot: {@code
-   * org.shop.} for {@code org.shop.web.Main}. Null in the default package.
+   * org.shop.} for {@code org.shop.web.Main}. Null if none is, as for {@code org.Main}.
    */
   static String rootPackage(String name) {
     String[] parts = name.split("\\.");
-    String root = null;
+    String root = "";
     for (int i = 0; i < parts.length - 1; i++) {
-      root = (root == null ? "" : root) + parts[i] + ".";
+      root += parts[i] + ".";
       boolean isShared = parts[i].length() <= 2 || SHARED.contains(parts[i]);
       if (!isShared && !Arrays.asList(COMMON).contains(root)) {
-        break;
+        return root;
       }
     }
-    return root;
+    return null;
   }
 
   static boolean startsWithAny(String name, String... prefixes) {

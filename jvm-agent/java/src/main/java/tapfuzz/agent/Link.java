@@ -51,8 +51,9 @@ final class Link implements Runnable {
       }
     } catch (IOException closed) {
       // The same as the end of the stream: tapfuzz is gone.
+    } finally {
+      exit();
     }
-    exit();
   }
 
   private void answerThrown(long call) throws IOException {

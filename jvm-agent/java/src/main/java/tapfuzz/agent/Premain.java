@@ -14,18 +14,22 @@ import java.util.zip.ZipOutputStream;
 
 /** Where the JVM starts the agent. Nothing here may load a class of the runtime. */
 public final class Premain {
+  /** A launcher may pass the option on while the environment still holds it. */
+  private static boolean started;
+
   private Premain() {}
 
   /**
    * {@code options} is the path of the settings that tapfuzz wrote. Without it, nothing happens.
    */
   public static void premain(String options, Instrumentation instrumentation) {
-    if (options == null || options.isEmpty() || Launch.isBuildTool()) {
+    if (options == null || options.isEmpty() || started || Launch.isBuildTool()) {
       return;
     }
+    started = true;
     try {
       Settings settings = new Settings(new File(options));
-      File runtime = File.createTempFile("runtime", ".jar", settings.directory);
+      File runtime = settings.newFile(".jar");
       extractRuntime(runtime);
       instrumentation.appendToBootstrapClassLoaderSearch(new JarFile(runtime));
       runtime.deleteOnExit();

@@ -12,7 +12,7 @@ import java.util.Map;
 final class Settings {
   private static final String VERSION = "1";
 
-  final File directory;
+  private final File directory;
   final int port;
   final String token;
   final List<String> packages = new ArrayList<>();
@@ -33,5 +33,15 @@ final class Settings {
     directory = file.getAbsoluteFile().getParentFile();
     port = Integer.parseInt(values.get("port"));
     token = values.get("token");
+  }
+
+  /** Creates a file for this JVM. {@code createTempFile} would start the security providers. */
+  File newFile(String suffix) throws IOException {
+    while (true) {
+      File file = new File(directory, "jvm" + System.nanoTime() + suffix);
+      if (file.createNewFile()) {
+        return file;
+      }
+    }
   }
 }

@@ -1,10 +1,11 @@
 package tapfuzz.runtime;
 
 import java.net.ConnectException;
+import java.net.DatagramPacket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
-/** What the JDK's socket classes call before they bind or connect. */
+/** What the JDK's socket classes call before they bind, connect or send a datagram. */
 public final class Network {
   /** Tells the app's database from other hosts. It is asked on the thread concerned. */
   public interface Databases {
@@ -13,6 +14,8 @@ public final class Network {
 
     boolean includes(InetAddress address, int port);
   }
+
+  private static final int NAME_SERVICE = 53;
 
   private static volatile Databases databases;
 
@@ -31,6 +34,22 @@ public final class Network {
   public static void naming(String host, int port) {
     if (host != null) {
       databases.named(host, port);
+    }
+  }
+
+  /** Name look-ups pass, as those do that the JDK leaves to the system. */
+  public static void sending(Object packetOrAddress) throws ConnectException {
+    InetAddress address = null;
+    int port = 0;
+    if (packetOrAddress instanceof DatagramPacket) {
+      address = ((DatagramPacket) packetOrAddress).getAddress();
+      port = ((DatagramPacket) packetOrAddress).getPort();
+    } else if (packetOrAddress instanceof InetSocketAddress) {
+      address = ((InetSocketAddress) packetOrAddress).getAddress();
+      port = ((InetSocketAddress) packetOrAddress).getPort();
+    }
+    if (address != null && port != NAME_SERVICE) {
+      connecting(address, port);
     }
   }
 

@@ -13,7 +13,7 @@ public final class Throwables {
   public static final class Sighting {
     public final Throwable thrown;
 
-    /** It left a server's entry point, and was not merely constructed. */
+    /** It reached a server or a framework's error handling, and was not merely constructed. */
     public final boolean escaped;
 
     /** Its thread was handling a request. */
@@ -49,7 +49,8 @@ public final class Throwables {
     }
   }
 
-  static void escaped(Throwable thrown) {
+  /** Called when a throwable leaves the app. The first counts: error pages can fail in turn. */
+  public static void escaped(Throwable thrown) {
     add(thrown, true);
   }
 
@@ -90,10 +91,11 @@ public final class Throwables {
       sightings.clear();
       sighted = call;
     }
-    // One constructor may call another.
-    if (!sighting.escaped) {
-      forget(sighting.thrown);
+    if (!sightings.isEmpty() && sightings.getLast().escaped) {
+      return;
     }
+    // One constructor may call another.
+    forget(sighting.thrown);
     if (sightings.size() == MOST) {
       sightings.removeFirst();
     }

@@ -18,7 +18,9 @@ public final class PlatformRewriter implements Opcodes {
   private enum Patch {
     REQUEST,
     THROWABLE,
+    FAILURE,
     CONNECT,
+    SEND,
     BIND,
     NAME
   }
@@ -39,12 +41,21 @@ public final class PlatformRewriter implements Opcodes {
     add(Patch.REQUEST, "jakarta/servlet/http/HttpServlet", "service(");
     add(Patch.REQUEST, "com/sun/net/httpserver/Filter$Chain", "doFilter(");
     add(Patch.THROWABLE, "java/lang/Throwable", "<init>(");
+    add(
+        Patch.FAILURE,
+        "org/springframework/web/servlet/DispatcherServlet",
+        "processHandlerException(");
     // Every channel and, from JDK 13 on, every socket. Older sockets have a path of their own.
     String socket = "(Ljava/net/ProtocolFamily;Ljava/io/FileDescriptor;" + ADDRESS_AND_PORT + ")";
     add(Patch.CONNECT, "sun/nio/ch/Net", "connect" + socket);
     add(Patch.BIND, "sun/nio/ch/Net", "bind" + socket);
-    add(Patch.CONNECT, "java/net/AbstractPlainSocketImpl", "doConnect(" + ADDRESS_AND_PORT);
-    add(Patch.BIND, "java/net/AbstractPlainSocketImpl", "bind(" + ADDRESS_AND_PORT);
+    add(Patch.CONNECT, "java/net/AbstractPlainSocketImpl", "doConnect(" + ADDRESS_AND_PORT + "I)");
+    add(Patch.BIND, "java/net/AbstractPlainSocketImpl", "bind(" + ADDRESS_AND_PORT + ")");
+    add(Patch.SEND, "java/net/DatagramSocket", "send(Ljava/net/DatagramPacket;)");
+    add(
+        Patch.SEND,
+        "sun/nio/ch/DatagramChannelImpl",
+        "send(Ljava/nio/ByteBuffer;Ljava/net/SocketAddress;)");
     add(Patch.NAME, "java/net/InetSocketAddress", "<init>(Ljava/lang/String;I)");
     add(Patch.NAME, "java/net/InetSocketAddress", "createUnresolved(Ljava/lang/String;I)");
   }
@@ -90,27 +101,36 @@ public final class PlatformRewriter implements Opcodes {
   }
 
   private static void apply(Patch patch, MethodNode method) {
-    // The guarded methods take only references before the port, which is their first int.
-    int port = (method.access & ACC_STATIC) == 0 ? 1 : 0;
-    for (Type type : Type.getArgumentTypes(method.desc)) {
-      if (type.getSort() == Type.INT) {
-        break;
-      }
-      port++;
-    }
+    // Where a patch reads arguments they are the last, and those before them take one slot each.
+    int last =
+        Type.getArgumentTypes(method.desc).length - ((method.access & ACC_STATIC) == 0 ? 0 : 1);
     Code code = new Code();
-    if (patch == Patch.CONNECT) {
-      code.load(OBJECT, port - 1).load(Type.INT_TYPE, port);
-      code.call("Network", "connecting", "(" + ADDRESS_AND_PORT + ")V");
-    } else if (patch == Patch.NAME) {
-      code.load(OBJECT, port - 1).load(Type.INT_TYPE, port);
-      code.call("Network", "naming", "(Ljava/lang/String;I)V");
-    } else if (patch == Patch.BIND) {
-      code.load(Type.INT_TYPE, port).call("Network", "binding", "(I)V");
-    } else if (patch == Patch.THROWABLE) {
-      reportConstruction(method);
-    } else {
-      countRequest(method);
+    switch (patch) {
+      case REQUEST:
+        countRequest(method);
+        break;
+      case THROWABLE:
+        reportConstruction(method);
+        break;
+      case FAILURE:
+        code.load(OBJECT, last).call("Throwables", "escaped", "(Ljava/lang/Throwable;)V");
+        break;
+      case CONNECT:
+        // One of them takes a timeout after the port.
+        int port = method.desc.contains(ADDRESS_AND_PORT + "I)") ? last - 1 : last;
+        code.load(OBJECT, port - 1).load(Type.INT_TYPE, port);
+        code.call("Network", "connecting", "(" + ADDRESS_AND_PORT + ")V");
+        break;
+      case SEND:
+        code.load(OBJECT, last).call("Network", "sending", "(Ljava/lang/Object;)V");
+        break;
+      case BIND:
+        code.load(Type.INT_TYPE, last).call("Network", "binding", "(I)V");
+        break;
+      case NAME:
+        code.load(OBJECT, last - 1).load(Type.INT_TYPE, last);
+        code.call("Network", "naming", "(Ljava/lang/String;I)V");
+        break;
     }
     method.instructions.insert(code.list);
   }

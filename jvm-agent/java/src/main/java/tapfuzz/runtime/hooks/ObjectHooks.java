@@ -7,6 +7,8 @@ import tapfuzz.runtime.TextRelation;
 public final class ObjectHooks {
   private static final String EQUALS = ".equals(Ljava/lang/Object;)Z";
 
+  private static final String KOTLIN = "kotlin/jvm/internal/Intrinsics.areEqual";
+
   private ObjectHooks() {}
 
   @Hook(
@@ -26,7 +28,9 @@ public final class ObjectHooks {
       },
       functions = {
         "java/util/Objects.equals(Ljava/lang/Object;Ljava/lang/Object;)Z",
-        "kotlin/jvm/internal/Intrinsics.areEqual(Ljava/lang/Object;Ljava/lang/Object;)Z"
+        KOTLIN + "(Ljava/lang/Object;Ljava/lang/Object;)Z",
+        KOTLIN + "(Ljava/lang/Double;Ljava/lang/Double;)Z",
+        KOTLIN + "(Ljava/lang/Float;Ljava/lang/Float;)Z"
       })
   public static void areEqual(boolean result, Object left, Object right, int id) {
     if (left instanceof String && right instanceof String) {
@@ -37,5 +41,25 @@ public final class ObjectHooks {
       Outcomes.cover(result ? id : id + 1);
       Outcomes.miss(result ? id + 1 : id, result ? 1 : Outcomes.FAR);
     }
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = KOTLIN + "(Ljava/lang/Double;D)Z")
+  public static void areEqualMixed(boolean result, Double left, double right, int id) {
+    areEqual(result, left, right, id);
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = KOTLIN + "(DLjava/lang/Double;)Z")
+  public static void areEqualMixed(boolean result, double left, Double right, int id) {
+    areEqual(result, left, right, id);
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = KOTLIN + "(Ljava/lang/Float;F)Z")
+  public static void areEqualMixed(boolean result, Float left, float right, int id) {
+    areEqual(result, left, right, id);
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = KOTLIN + "(FLjava/lang/Float;)Z")
+  public static void areEqualMixed(boolean result, float left, Float right, int id) {
+    areEqual(result, left, right, id);
   }
 }

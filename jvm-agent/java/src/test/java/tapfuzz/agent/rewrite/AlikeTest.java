@@ -1,0 +1,169 @@
+package tapfuzz.agent.rewrite;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.TestFactory;
+import tapfuzz.programs.Programs;
+import tapfuzz.runtime.Recording;
+
+/** Rewritten code returns and throws as the original does, for every pair of awkward values. */
+class AlikeTest {
+  /** What was called on the app's own objects. */
+  private static final List<String> CALLS = new ArrayList<>();
+
+  private static final Object[] VALUES = {
+    null,
+    "",
+    "a",
+    "A",
+    "Aa",
+    "BB",
+    "12",
+    "-",
+    "+7",
+    " 1.5f ",
+    "1e400",
+    "99999999999999999999",
+    "\u0661",
+    "\ud83d",
+    new String(new char[3000]),
+    new StringBuilder("a"),
+    new SpyText(),
+    new SpyDecimal(),
+    Integer.MIN_VALUE,
+    -1,
+    0,
+    1,
+    2,
+    3,
+    4,
+    Integer.MAX_VALUE,
+    Long.MIN_VALUE,
+    0L,
+    Long.MAX_VALUE,
+    Float.NaN,
+    -0f,
+    0f,
+    Float.MAX_VALUE,
+    Double.NaN,
+    -0d,
+    0d,
+    Double.NEGATIVE_INFINITY,
+    Double.MAX_VALUE,
+    BigDecimal.ONE,
+    new BigDecimal("1.0"),
+    new BigDecimal("1e999999999"),
+    BigInteger.TEN,
+    BigInteger.TEN.pow(400)
+  };
+
+  @TestFactory
+  Stream<DynamicTest> programs() throws Exception {
+    new Recording();
+    Class<?> rewritten =
+        new RewritingLoader("tapfuzz.programs.").loadClass(Programs.class.getName());
+    return Arrays.stream(Programs.class.getMethods())
+        .filter(method -> method.getDeclaringClass() == Programs.class)
+        .map(method -> DynamicTest.dynamicTest(method.getName(), () -> compare(method, rewritten)));
+  }
+
+  private static void compare(Method original, Class<?> rewritten) throws Exception {
+    Class<?>[] types = original.getParameterTypes();
+    Method probed = rewritten.getMethod(original.getName(), types);
+    for (Object a : valuesOf(types[0])) {
+      for (Object b : valuesOf(types[1])) {
+        Recording recording = new Recording();
+        assertEquals(outcome(original, a, b), outcome(probed, a, b));
+        assertTrue(recording.records() > 0);
+      }
+    }
+  }
+
+  private static List<Object> valuesOf(Class<?> type) {
+    return Arrays.stream(VALUES)
+        .filter(value -> value == null || type.isInstance(value))
+        .collect(Collectors.toList());
+  }
+
+  private static String outcome(Method method, Object a, Object b) throws Exception {
+    CALLS.clear();
+    try {
+      return method.invoke(null, a, b) + " after " + CALLS;
+    } catch (InvocationTargetException failed) {
+      StringBuilder outcome = new StringBuilder(failed.getCause() + " after " + CALLS);
+      for (StackTraceElement frame : failed.getCause().getStackTrace()) {
+        outcome.append(" at ").append(frame.getMethodName()).append(frame.getLineNumber());
+        if (frame.getClassName().equals(Programs.class.getName())) {
+          break;
+        }
+      }
+      return outcome.toString();
+    }
+  }
+
+  private static <T> T note(String call, T result) {
+    CALLS.add(call);
+    return result;
+  }
+
+  private static final class SpyText implements CharSequence {
+    @Override
+    public int length() {
+      return note("length", 1);
+    }
+
+    @Override
+    public char charAt(int index) {
+      return note("charAt", 'a');
+    }
+
+    @Override
+    public CharSequence subSequence(int start, int end) {
+      return note("subSequence", this);
+    }
+
+    @Override
+    public String toString() {
+      return note("toString", "a");
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return note("equals", true);
+    }
+
+    @Override
+    public int hashCode() {
+      return note("hashCode", 0);
+    }
+  }
+
+  private static final class SpyDecimal extends BigDecimal {
+    private static final long serialVersionUID = 1;
+
+    SpyDecimal() {
+      super(5);
+    }
+
+    @Override
+    public double doubleValue() {
+      return note("doubleValue", 5d);
+    }
+
+    @Override
+    public BigInteger unscaledValue() {
+      return note("unscaledValue", BigInteger.valueOf(5));
+    }
+  }
+}

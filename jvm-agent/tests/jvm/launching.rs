@@ -1,0 +1,131 @@
+//! Getting into the right JVM, and living there with servers and other agents.
+
+use std::process::Command;
+use std::{env, fs};
+
+use tapfuzz_jvm_agent::{Agent, TargetKind};
+
+use crate::harness::{App, JDKS, MAIN, Server, library, rerun, run};
+
+const CHECKS: &str = "org.demo.logic.Checks";
+
+#[test]
+fn each_server_has_its_requests_awaited() {
+    for jdk in JDKS.iter() {
+        for server in ["tomcat", "jetty", "undertow"] {
+            let directory = tempfile::tempdir().unwrap();
+            let mut java = jdk.java("org.demo.boot.Servers");
+            let mut app = App::start(java.arg(server).current_dir(&directory), &[]);
+            app.assert_awaits_handlers();
+            assert_eq!(app.call("/Faults/wrapped?x").reply.0, 500);
+            assert_eq!(app.agent.thrown().unwrap().class, "java.io.IOException");
+            assert_eq!(app.agent.notices(), [""; 0]);
+        }
+    }
+}
+
+#[test]
+fn the_jvm_that_serves_the_port_is_picked() {
+    let mut agent = Agent::new(&[]).unwrap();
+    let options = agent.java_tool_options();
+    let plain = Server::start(&mut JDKS[0].java(MAIN), "");
+    assert!(!agent.attach(plain.port).unwrap());
+
+    let start = || {
+        let free = std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
+        Server::start(&mut JDKS[0].java(MAIN), &format!("{options} -Dport={free}"))
+    };
+    let (_before, server, after) = (start(), start(), start());
+    let mut app = App::attach(agent, server);
+    assert!(app.call("/Checks/ints?271828").covered(CHECKS, "hit"));
+    assert_eq!(after.get("/Timing/nothing").0, 200);
+}
+
+#[test]
+fn it_is_dormant_without_options_and_in_maven() {
+    let directory = tempfile::tempdir().unwrap();
+    let jar = directory.path().join("any-name.jar");
+    fs::write(&jar, tapfuzz_jvm_agent::jar().unwrap()).unwrap();
+    let starts = |program: &str, options: &str| {
+        let options = format!("'-javaagent:{}{options}'", jar.display());
+        let mut command = Command::new(program);
+        command.arg("-version").env("JAVA_TOOL_OPTIONS", options);
+        command.output().unwrap().status.success()
+    };
+    assert!(starts("java", ""));
+    // Awake, it stops a JVM that it cannot guard.
+    assert!(!starts("java", "=absent"));
+    assert!(starts("mvn", "=absent"));
+}
+
+#[test]
+fn the_temporary_path_may_hold_spaces_and_quotes() {
+    let odd = "a b'c\"d";
+    if env::temp_dir().ends_with(odd) {
+        for jdk in JDKS.iter() {
+            let mut app = App::start(&mut jdk.java(MAIN), &[]);
+            assert!(app.call("/Checks/ints?271828").covered(CHECKS, "hit"));
+        }
+        return;
+    }
+    let directory = tempfile::tempdir().unwrap();
+    fs::create_dir(directory.path().join(odd)).unwrap();
+    let mut wrapper = Command::new("env");
+    wrapper.env("TMPDIR", directory.path().join(odd));
+    rerun(
+        wrapper,
+        "launching::the_temporary_path_may_hold_spaces_and_quotes",
+    );
+}
+
+#[test]
+fn jacoco_and_the_agent_do_not_disturb_each_other() {
+    /// JaCoCo's file starts with its version, a session named "s" and two times.
+    const HEADER: usize = 5 + 4 + 16;
+    const CALLS: [&str; 3] = ["/Checks/ints?1", "/Checks/words?BB", "/Checks/flags?b"];
+    let observe = |app: &mut App| {
+        let feedback = CALLS.map(|call| app.call(call).feedback.clone());
+        let needs = feedback.map(|f| {
+            f.hints
+                .into_iter()
+                .map(|hint| hint.need)
+                .collect::<Vec<_>>()
+        });
+        (app.agent.targets().to_vec(), needs)
+    };
+    for jdk in JDKS.iter() {
+        let directory = tempfile::tempdir().unwrap();
+        let file = directory.path().join("jacoco.exec");
+        let jacoco = format!(
+            "'-javaagent:{}=destfile={},append=false,sessionid=s,includes=org.demo.*'",
+            library("org.jacoco.agent-").display(),
+            file.display()
+        );
+        let coverage = |server: &mut Server| {
+            run(Command::new("sh").args(["-c", "kill $0", &server.child.id().to_string()]));
+            server.child.wait().unwrap();
+            fs::read(&file).unwrap().split_off(HEADER)
+        };
+
+        let mut alone = Server::start(&mut jdk.java(MAIN), &jacoco);
+        CALLS.iter().for_each(|call| drop(alone.get(call)));
+        let agent = Agent::new(&[]).unwrap();
+        let options = format!("{jacoco} {}", agent.java_tool_options());
+        let mut both = App::attach(agent, Server::start(&mut jdk.java(MAIN), &options));
+
+        let seen = observe(&mut both);
+        assert!(
+            seen.0
+                .iter()
+                .any(|target| target.kind == TargetKind::Branch)
+        );
+        assert_eq!(seen, observe(&mut App::start(&mut jdk.java(MAIN), &[])));
+        let expected = coverage(&mut alone);
+        assert!(!expected.is_empty());
+        assert_eq!(coverage(&mut both.server), expected);
+    }
+}
