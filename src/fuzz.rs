@@ -124,6 +124,9 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             Ok(1)
         }
         (_, false) => Ok(1),
+        (Stop::Interrupted, true) if summary.progress.successes == 0 => {
+            Err(failure(Stop::Interrupted))
+        }
         _ => match login_failure {
             Some(failure) => bail!(
                 "the login failed ({failure}), so the run says little; check that the recorded account exists"

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tapfuzz_traffic::{Value, is_credential_name};
 
-use crate::{Call, Example, Part};
+use crate::{Call, Example, Part, names};
 
 /// The calls whose replies give the credentials that later calls carry, with what they need
 /// themselves: their own sources, and any earlier sign-up with the same password.
@@ -22,6 +22,25 @@ pub(crate) fn find(examples: &[Example]) -> Vec<Call> {
             }
         });
     }
+    // Where the session's cookie came before the login, the login itself gives nothing to link to.
+    let signs_in = |example: &&Example| {
+        let last_word = example
+            .call
+            .segments()
+            .iter()
+            .filter_map(Value::text)
+            .rfind(|text| !text.is_empty());
+        example.status.is_some_and(|status| status < 400)
+            && last_word.is_some_and(names::means_login)
+            && !passwords(&example.call).is_empty()
+            && example.call.sources().iter().any(|id| open.contains(id))
+    };
+    let sign_ins: Vec<_> = examples
+        .iter()
+        .filter(signs_in)
+        .map(|example| example.call.id)
+        .collect();
+    open.extend(sign_ins);
     let mut ids = BTreeSet::new();
     while let Some(id) = open.pop() {
         if !ids.insert(id) {

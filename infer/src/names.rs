@@ -33,6 +33,14 @@ pub(crate) fn is_label(name: &str) -> bool {
     identified(name).is_some() || words(name).last().is_some_and(|w| LABELS.contains(&&**w))
 }
 
+/// Whether a path segment such as `sign_in` or `login.php` names a login.
+pub(crate) fn means_login(segment: &str) -> bool {
+    let word = words(segment).concat();
+    ["login", "logon", "signin", "session", "auth"]
+        .iter()
+        .any(|known| word.contains(known))
+}
+
 pub(crate) fn is_plural(word: &str) -> bool {
     word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us")
 }

@@ -88,7 +88,9 @@ impl Credentials {
             let is_private = private.iter().any(|known| known == name);
             match leaf {
                 // The recorded token is stale, and the link brings a new one.
-                Value::Link(link) if is_private => link.recorded = Value::String(HIDDEN.into()),
+                Value::Link(link) if is_private || holds_credential(&link.place) => {
+                    link.recorded = Value::String(HIDDEN.into())
+                }
                 Value::String(text) => *text = self.hide_in(text, is_private),
                 _ => {}
             }

@@ -40,7 +40,9 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
             continue;
         }
         let trial = shortest_working(lab, example)?;
-        if trial.status.is_some_and(|status| status < 400) && probed.insert(example.operation) {
+        // Without the agent, only a success tells the handler's reply from the router's.
+        let is_telling = |status| status < 400 || lab.is_white_box();
+        if trial.status.is_some_and(is_telling) && probed.insert(example.operation) {
             probe_segments(lab, &trial)?;
         }
         lab.archive

@@ -125,10 +125,13 @@ impl Lab<'_> {
             .thrown
             .as_ref()
             .map(|t| (&*t.class, t.frame.as_deref()));
-        let operation = self.model.operation_name(&step.sent);
-        self.triage
-            .known
-            .insert(fault.identity(&operation, exception))
+        // An operation's name changes as we learn its parameters, and two may come to share one.
+        let names = [
+            self.model.operation_name(&step.sent),
+            self.model.api.operation_of(&step.sent).to_string(),
+        ];
+        let inserted = names.map(|name| self.triage.known.insert(fault.identity(&name, exception)));
+        inserted == [true, true]
     }
 
     /// The finding for the last of `steps`.
