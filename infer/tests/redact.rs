@@ -287,6 +287,14 @@ fn the_length_header_follows_the_body() {
 }
 
 #[test]
+fn a_body_that_cannot_be_decoded_is_dropped() {
+    let mut upload = exchange("/", "Content-Encoding: lz4", "");
+    upload.request.body = Body::new(&b"\x04\x22\x4d\x18\xff"[..]);
+    let body = redact(&[], vec![upload]).remove(0).request.body;
+    assert!(body.bytes.is_empty() && body.truncated);
+}
+
+#[test]
 fn no_prefix_of_an_odd_text_is_a_problem() {
     let odd = "{\"token\":\"\\ud83d\\ude00\\ud83d%e9%2&#x110000;é\",\"a\":[[{\"pin\":-1e9}]]} ]} \
                <input name=pwd value=\"> <pin><![CDATA[x]]></pin> ?sid=%ff%00 eyJhbGciOi.. \

@@ -97,6 +97,10 @@ impl Redactor {
     }
 
     fn message(&self, headers: &mut Headers, body: &mut Body) {
+        if is_still_encoded(headers, body) {
+            body.bytes.clear();
+            body.truncated = true;
+        }
         let bytes = self.replace(Scan::body(&self.chosen, headers, &body.bytes), 0..0);
         let is_resized = bytes.len() != body.bytes.len();
         body.bytes = bytes.into();
@@ -133,4 +137,15 @@ impl Redactor {
         result.extend_from_slice(&text[done..]);
         result
     }
+}
+
+/// Whether a body's coding could not be undone, so that we cannot see what it holds.
+fn is_still_encoded(headers: &Headers, body: &Body) -> bool {
+    const KNOWN: &[&str] = &["", "identity", "gzip", "x-gzip", "deflate", "br", "zstd"];
+    let is_known = |name: &str| KNOWN.contains(&&*name.trim().to_ascii_lowercase());
+    let has_magic = matches!(*body.bytes, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]);
+    let mut codings = headers
+        .all("content-encoding")
+        .flat_map(|list| list.split(','));
+    codings.any(|coding| has_magic || !is_known(coding)) && str::from_utf8(&body.bytes).is_err()
 }

@@ -76,8 +76,7 @@ function redirectingLookup(socket, host, { port, lookup }) {
  * @param {any[]} args
  */
 net.Socket.prototype.connect = function (...args) {
-  /** @type {Arguments} */
-  const [options, onConnect] = Array.isArray(args[0]) ? args[0] : normalize(args);
+  const [options, onConnect] = normalize(Array.isArray(args[0]) ? args[0] : args);
   if (options.path) {
     return connect.apply(this, args);
   }

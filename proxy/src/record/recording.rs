@@ -207,7 +207,10 @@ impl Recording {
 /// An empty HAR in the folder of `path`, from where it can take that name in one step.
 fn start_beside(path: &Path) -> io::Result<(Writer, TempPath)> {
     let folder = std::path::absolute(path)?.with_file_name("");
-    std::fs::create_dir_all(&folder)?;
+    std::fs::create_dir_all(&folder).map_err(|error| match error.kind() {
+        ErrorKind::AlreadyExists => ErrorKind::NotADirectory.into(),
+        _ => error,
+    })?;
     let mut names = tempfile::Builder::new();
     let file = names.prefix(".tapfuzz-").suffix(".har").tempfile_in(folder);
     // The message would name the temporary file, which the user has never heard of.
