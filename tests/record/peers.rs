@@ -15,7 +15,13 @@ fn record(folder: &Folder, flags: &[&str]) -> String {
     folder.write("gzip", gzip.finish().unwrap());
     folder.write("blob", b"\xff\x00\xfe\x80");
     proxy.curl(&[&origin.url("/page?content-type=text/html&set-cookie=s%3Dabcdef")]);
-    for (file, path) in [("@gzip", "/text?content-encoding=gzip"), ("@blob", "/blob")] {
+    for (file, path) in [
+        (
+            "@gzip",
+            "/text?content-encoding=gzip&content-type=application/json",
+        ),
+        ("@blob", "/blob"),
+    ] {
         proxy.curl(&["-XGET", "--data-binary", file, &origin.url(path)]);
     }
     proxy.curl(&["http://127.0.0.1:1/down"]);
@@ -33,7 +39,7 @@ fn mitmproxy_reads_every_entry() {
         record(&folder, flags);
         let arguments = ["-nr", HAR, "--flow-detail", "3", "--set", "confdir=tmp"];
         let ran = run(&mut folder.command("mitmdump", &arguments));
-        for part in ["/page", "déjà vu", "/blob", "/down"] {
+        for part in ["/page", "déjà vu", "ff 00 fe 80", "/down"] {
             assert!(ran.code == 0 && ran.out.contains(part), "{part}: {ran:?}");
         }
     }
@@ -49,7 +55,7 @@ fn playwright_replays_it() {
         await page.routeFromHAR('out.har');
         await page.goto(process.argv[1] + '/page?content-type=text/html&set-cookie=s%3Dabcdef');
         console.log(await page.evaluate(async () => [
-            await (await fetch('/text?content-encoding=gzip')).text(),
+            await (await fetch('/text?content-encoding=gzip&content-type=application/json')).text(),
             await (await fetch('/blob')).bytes(),
         ].join(' ')));
         await browser.close();

@@ -110,30 +110,30 @@ fn redact_replaces_nothing_unasked_and_leaves_nothing_after_an_error() {
 }
 
 #[test]
-fn real_exports_come_out_valid_and_without_their_cookies() {
+fn real_exports_come_out_valid_with_their_calls_and_without_their_cookies() {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data/har");
     let Ok(samples) = samples.read_dir() else {
         return eprintln!("skipped: there is no {}", samples.display());
     };
     let (folder, mut cookies) = (Folder::new(), 0);
     for path in samples.flatten().map(|sample| sample.path()) {
-        let mut exchanges = Vec::new();
-        let mut keep = |exchange| exchanges.push(exchange);
+        let mut before = Vec::new();
+        let mut keep = |exchange| before.push(exchange);
         let read = tapfuzz_traffic::har::read(&path, &Default::default(), &mut keep, &mut |_| {});
-        if read.is_err() || exchanges.is_empty() || path.metadata().unwrap().len() > 300_000 {
+        if read.is_err() || before.is_empty() {
             continue;
         }
         let ran = folder.tapfuzz(&["redact", path.to_str().unwrap(), "-o", HAR, "--force"]);
-        assert_eq!(
-            (ran.code, folder.exchanges().len()),
-            (0, exchanges.len()),
-            "{ran:?}"
-        );
-        let text = folder.read(HAR);
-        let sent = exchanges.iter().flat_map(|e| e.request.headers.cookies());
-        for (name, value) in sent.filter(|(_, value)| value.len() >= 16) {
-            assert!(!text.contains(value), "{name} in {}", path.display());
-            cookies += 1;
+        assert_eq!(ran.code, 0, "{ran:?}");
+        let paths: Vec<_> = before.iter().map(|e| e.request.url.path()).collect();
+        assert_eq!(folder.paths(), paths);
+        let (text, replies) = (folder.read(HAR), before.iter().flat_map(|e| &e.response));
+        for (name, value) in replies.flat_map(|reply| reply.headers.set_cookies()) {
+            assert!(
+                value.len() < 6 || !text.contains(value),
+                "{name} in {path:?}"
+            );
+            cookies += usize::from(value.len() >= 6);
         }
     }
     assert!(cookies > 0);

@@ -94,10 +94,6 @@ fn an_https_request_in_flight_outlasts_the_signal() {
     assert_eq!(reply(&folder.exchanges()[0]).body.bytes, "released");
 }
 
-#[expect(
-    clippy::result_large_err,
-    reason = "the callback's type is tungstenite's"
-)]
 fn echo(stream: impl Read + Write) {
     let agree = |_: &_, mut response: Response| {
         let protocol = "chat.v2".parse().unwrap();

@@ -254,7 +254,8 @@ pub fn works(probe: &[&str]) -> bool {
     if !works {
         let complaint = format!("this test needs `{}` to work", probe.join(" "));
         assert!(env::var("CI").as_deref() != Ok("true"), "{complaint}");
-        writeln!(std::io::stderr(), "skipped: {complaint}").unwrap();
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        writeln!(std::io::stderr(), "skipped: {complaint}").ok();
     }
     works
 }
@@ -271,7 +272,9 @@ pub fn is_isolated() -> bool {
     if cfg!(target_os = "linux") && works(&["unshare", "-rmn", "true"]) {
         let mut again = Command::new("unshare");
         again.args(["-rmn", "sh", "-c", SET_UP]).env(INSIDE, "1");
-        again.arg(env::current_exe().unwrap()).arg("--exact");
+        again
+            .arg(env::current_exe().unwrap())
+            .args(["--include-ignored", "--exact"]);
         let ran = run(again.arg(std::thread::current().name().unwrap()));
         assert!(ran.out.contains(" 1 passed"), "{}{}", ran.out, ran.log);
     }
