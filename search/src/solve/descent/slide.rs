@@ -1,74 +1,17 @@
-//! The second resort: find the inputs behind a check by probing, then follow its distance.
-//!
-//! A change that is right for one check often breaks an earlier one. Such a guard is then solved
-//! in turn, with the change pinned, so that conditions on several fields are met together.
+//! Descending on a comparison of numbers.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
-use tapfuzz_jvm_agent::{Need, Number, TargetId};
-
-use super::knob::{Knob, Part};
-use super::line::Line;
-use super::numbers::gap;
-use super::{Edit, Spot, edits, texts};
-use crate::lab::{Lab, Trial};
+use super::{Aim, Descent, Found, Halt};
+use crate::lab::Trial;
 use crate::model::Field;
-use crate::{Stop, Test, markers};
+use crate::solve::knob::{Knob, Part};
+use crate::solve::line::Line;
+use crate::solve::{Edit, Spot};
 
-/// How many tests one descent may ask for.
-const FUEL: u32 = 700;
-/// How deep the repairs of earlier guards may nest.
-const DEPTH: u32 = 2;
-/// How many guards one change may break.
-const REPAIRS: usize = 4;
 const LINE_STEPS: usize = 64;
 /// The probe for a check that one step does not move, as in `x / 100 == 7`.
 const STRIDE: i128 = 100_003;
-const PROBED_FIELDS: usize = 48;
-
-/// Descends on the next open target, and tells whether there was one.
-pub(crate) fn descend_next(lab: &mut Lab) -> Result<bool, Stop> {
-    let Some((target, test)) = lab.archive.next_descent() else {
-        return Ok(false);
-    };
-    let whole = lab.recall(Test::clone(&test))?;
-    let start = lab.shorten(whole)?;
-    let mut descent = Descent {
-        lab,
-        fuel: FUEL,
-        inert: HashSet::new(),
-    };
-    let aim = Aim {
-        target,
-        pinned: Vec::new(),
-        depth: DEPTH,
-    };
-    match descent.reach(&aim, start) {
-        Err(Halt::Stop(stop)) => Err(stop),
-        Err(Halt::Exhausted) | Ok(_) => Ok(true),
-    }
-}
-
-struct Descent<'d, 'a> {
-    lab: &'d mut Lab<'a>,
-    fuel: u32,
-    /// Knobs that were seen to have no bearing on a target.
-    inert: HashSet<(TargetId, Spot)>,
-}
-
-#[derive(Clone)]
-struct Aim {
-    target: TargetId,
-    /// What was changed for the sake of a later check, and has to stay.
-    pinned: Vec<Spot>,
-    depth: u32,
-}
-
-enum Halt {
-    Stop(Stop),
-    Exhausted,
-}
 
 /// What the first turn of a knob showed.
 enum Probe {
@@ -80,162 +23,16 @@ enum Probe {
     Inert,
 }
 
-type Found = Result<Option<Rc<Trial>>, Halt>;
-
-impl Aim {
-    /// Whether a change at `spot` would undo a pinned one. Text may still be padded or cut.
-    fn pins(&self, spot: &Spot) -> bool {
-        let same_field = self
-            .pinned
-            .iter()
-            .filter(|pin| pin.call == spot.call && pin.place == spot.place);
-        same_field
-            .map(|pin| pin.part)
-            .any(|part| match (part, spot.part) {
-                (Part::Number, _)
-                | (Part::Text | Part::Digits(..), Part::Number | Part::Character(_)) => true,
-                _ => part == spot.part,
-            })
-    }
-
-    fn without_repairs(&self) -> Aim {
-        Aim {
-            depth: 0,
-            ..self.clone()
-        }
-    }
-
-    fn gap(&self, trial: &Trial) -> Option<i128> {
-        gap(trial.need(self.target)?)
-    }
-}
-
 impl Descent<'_, '_> {
-    /// A trial that covers the target.
-    fn reach(&mut self, aim: &Aim, base: Rc<Trial>) -> Found {
-        let Some(need) = base.need(aim.target) else {
-            return Ok(None);
-        };
-        if let Some(solved) = self.first_solving(aim, &base, edits(&self.lab.model, &base, need))? {
-            return Ok(Some(solved));
-        }
-        let mut fields = base.fields(&self.lab.model);
-        fields.retain(|field| field.free);
-        fields.truncate(PROBED_FIELDS);
-        match need {
-            Need::Numbers { left, .. } => {
-                self.slide(aim, &base, &fields, matches!(left, Number::Real(_)))
-            }
-            Need::Texts { .. } | Need::Parses { .. } => self.trace(aim, &base, &fields, need),
-        }
-    }
-
-    fn first_solving(&mut self, aim: &Aim, base: &Trial, edits: Vec<Edit>) -> Found {
-        for edit in edits {
-            if let Some(trial) = self
-                .step(aim, base, Some(edit))?
-                .filter(|t| t.covers(aim.target))
-            {
-                return Ok(Some(trial));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Runs an edit of `base`, and repairs the guards that it breaks. Gives the trial if it gets
-    /// as far as the target's check.
-    fn step(&mut self, aim: &Aim, base: &Trial, edit: Option<Edit>) -> Found {
-        let Some(edit) = edit.filter(|edit| !aim.pins(&edit.changed)) else {
-            return Ok(None);
-        };
-        self.fuel = self.fuel.checked_sub(1).ok_or(Halt::Exhausted)?;
-        let mut trial = self.lab.recall(edit.test).map_err(Halt::Stop)?;
-        let mut pinned = aim.pinned.clone();
-        pinned.push(edit.changed);
-        for _ in 0..=REPAIRS {
-            if trial.covers(aim.target) || trial.need(aim.target).is_some() {
-                return Ok(Some(trial));
-            }
-            // The last check that went another way than before is the one that turned us back.
-            let mut outcomes = trial.feedback.hints.iter().rev().map(|hint| hint.target);
-            let broken = outcomes.find(|&outcome| base.covers(outcome) && !trial.covers(outcome));
-            let (Some(target), Some(depth)) = (broken, aim.depth.checked_sub(1)) else {
-                break;
-            };
-            let guard = Aim {
-                target,
-                pinned: pinned.clone(),
-                depth,
-            };
-            match self.reach(&guard, trial)? {
-                Some(repaired) => trial = repaired,
-                None => break,
-            }
-        }
-        Ok(None)
-    }
-
-    /// Finds the field behind a text operand by giving each a marker in turn.
-    fn trace(&mut self, aim: &Aim, base: &Trial, fields: &[Field], need: &Need) -> Found {
-        for field in fields {
-            let Some(marked) = self.mark(aim, base, field)? else {
-                continue;
-            };
-            let Some(new_need) = marked.need(aim.target).filter(|new| *new != need) else {
-                if marked.covers(aim.target) {
-                    return Ok(Some(marked));
-                }
-                continue;
-            };
-            let mut candidates = edits(&self.lab.model, &marked, new_need);
-            candidates.retain(|edit| edit.changed == Spot::new(field, Part::Text));
-            // The app may have changed the text past recognition and yet leave its constant alone.
-            let (before, after) = (texts::rewrites(need), texts::rewrites(new_need));
-            let moved = after
-                .into_iter()
-                .zip(before)
-                .filter(|(now, then)| now.0 != then.0);
-            candidates.extend(moved.flat_map(|((_, wants), _)| wants).filter_map(|want| {
-                let test = field.set_text(&base.test, want)?;
-                Some(Edit {
-                    test,
-                    changed: Spot::new(field, Part::Text),
-                })
-            }));
-            if let Some(solved) = self.first_solving(aim, base, candidates)? {
-                return Ok(Some(solved));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A trial with a marker in `field` that still gets as far as the check.
-    fn mark(&mut self, aim: &Aim, base: &Trial, field: &Field) -> Found {
-        let Some(old) = field.value.text() else {
-            return Ok(None);
-        };
-        for text in [
-            markers::marker(old, 84),
-            markers::fresh(old, 84),
-            format!("{old}7"),
-        ] {
-            let test = field
-                .set_text(&base.test, text.as_str())
-                .filter(|_| self.lab.model.may_invent(field, &text));
-            let edit = test.map(|test| Edit {
-                test,
-                changed: Spot::new(field, Part::Text),
-            });
-            if let Some(trial) = self.step(&aim.without_repairs(), base, edit)? {
-                return Ok(Some(trial));
-            }
-        }
-        Ok(None)
-    }
-
     /// Closes the gap of a numeric check: by one knob, by two at once, by each in turn, and last
     /// by the knobs that cannot move without a repair.
-    fn slide(&mut self, aim: &Aim, base: &Rc<Trial>, fields: &[Field], is_real: bool) -> Found {
+    pub(super) fn slide(
+        &mut self,
+        aim: &Aim,
+        base: &Rc<Trial>,
+        fields: &[Field],
+        is_real: bool,
+    ) -> Found {
         let (mut sloped, mut blocked) = (Vec::new(), Vec::new());
         let mut best = base.clone();
         for knob in Knob::all(fields) {
