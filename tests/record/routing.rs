@@ -86,6 +86,30 @@ fn asking_the_proxy_for_its_own_address_is_an_error_and_no_loop() {
     assert!(folder.exchanges().len() <= 1);
 }
 
+#[test]
+fn a_malformed_target_leads_to_no_other_port() {
+    if !is_isolated() {
+        return;
+    }
+    let (folder, origin) = (Folder::new(), Origin::start(None));
+    let proxy = folder.record(&["--upstream", &origin.url("")]);
+    for start in ["OPTIONS *", "GET http://localhost:99999/"] {
+        let mut client = proxy.send(&format!("{start} HTTP/1.1\r\nHost: a.test\r\n\r\n"));
+        assert!(read_until(&mut client, "\r\n").contains(" 400 "), "{start}");
+    }
+}
+
+#[test]
+fn a_wildcard_in_no_proxy_covers_addresses() {
+    let (folder, origin) = (Folder::new(), Origin::start(None));
+    let settings = [("http_proxy", "http://127.0.0.1:1"), ("no_proxy", "*")];
+    let proxy = folder.start(folder.recorder(&[]).envs(settings));
+    assert_eq!(
+        proxy.curl(&[&format!("http://127.0.0.1:{}/a", origin.port)]),
+        "/a"
+    );
+}
+
 /// A proxy that tells of the head of each connection's first request.
 fn corporate_proxy() -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

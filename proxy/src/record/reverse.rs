@@ -21,6 +21,8 @@ impl<'a> Reverse<'a> {
             base_path: target.path().trim_end_matches('/'),
         };
         let path = uri.path_and_query()?.as_str();
+        // Anything else, such as the `*` of OPTIONS, would become part of the host.
+        path.strip_prefix('/')?;
         let base_path = after(path, reverse.base_path).map_or(reverse.base_path, |_| "");
         *request.uri_mut() = [reverse.origin, base_path, path].concat().parse().ok()?;
 

@@ -60,6 +60,9 @@ impl Shared {
             request.extensions_mut().insert(CleartextHttp2);
         }
         let uri = request.uri();
+        if !has_valid_port(uri) {
+            return notice(StatusCode::BAD_REQUEST, "the request names no valid port");
+        }
         let (host, port) = (uri.host().unwrap_or_default(), port_of(uri));
         let direct = (inside.is_none() && !is_for_proxy) || self.is_own(host, port);
         if let Some(page) = ca_page::serve(&self.options.ca, uri, direct) {
@@ -143,4 +146,11 @@ impl Shared {
         }
         Response::new(Body::empty())
     }
+}
+
+/// `Uri` takes a port that it cannot read for none, which would lead to the default one.
+fn has_valid_port(uri: &Uri) -> bool {
+    let authority = uri.authority().map_or("", Authority::as_str);
+    let host = uri.host().unwrap_or_default();
+    uri.port().is_some() || authority.trim_end_matches(':').ends_with(host)
 }

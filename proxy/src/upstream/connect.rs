@@ -50,7 +50,12 @@ impl Dialer {
             [] => OnceLock::new(),
             _ => Arc::new(client_tls(trust)?).into(),
         };
-        let proxies = Matcher::from_env();
+        // hyper applies the wildcard to names alone, and curl to addresses too.
+        let is_wildcard = |name| std::env::var(name).is_ok_and(|hosts| hosts.trim() == "*");
+        let proxies = match is_wildcard("NO_PROXY") || is_wildcard("no_proxy") {
+            true => Matcher::builder().build(),
+            false => Matcher::from_env(),
+        };
         Ok(Dialer { own, proxies, tls })
     }
 
