@@ -34,12 +34,24 @@ pub struct Example {
 pub struct Operation {
     pub method: String,
     pub path: Vec<Segment>,
+    pub protocol: Protocol,
     /// The shape of [`Call::input`].
     pub input: Shape,
     /// The shape of the reply's body, by status.
     pub replies: BTreeMap<u16, Shape>,
     /// The ids of the calls that were recorded for it.
     pub examples: Vec<u32>,
+}
+
+/// What tells an operation from others with the same method and path.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    #[default]
+    Rest,
+    /// The body is one JSON-RPC request for this method.
+    JsonRpc { method: String },
+    /// The request holds a GraphQL document with this operation, and its variables.
+    GraphQl { operation: String },
 }
 
 #[derive(Clone, Debug)]
@@ -80,10 +92,21 @@ impl Operation {
         });
         segments.collect()
     }
+
+    /// As in `GET /orders/{orderId}` or `POST /rpc getBalance`. See [`Operation::template`].
+    pub fn name(&self, varies: impl Fn(usize) -> bool) -> String {
+        let route = format!("{} {}", self.method, self.template(varies));
+        match &self.protocol {
+            Protocol::Rest => route,
+            Protocol::JsonRpc { method: name } | Protocol::GraphQl { operation: name } => {
+                format!("{route} {name}")
+            }
+        }
+    }
 }
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.method, self.template(|_| false))
+        f.write_str(&self.name(|_| false))
     }
 }

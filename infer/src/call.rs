@@ -10,6 +10,9 @@ pub struct Call {
     /// that id, so calls can be added, dropped and moved without mending links.
     pub id: u32,
     pub method: String,
+    /// Where a call of the login goes, if that is not the API's own origin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     /// How the body is encoded, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<Content>,
@@ -144,6 +147,7 @@ impl Call {
         Call {
             id,
             method: request.method.to_string(),
+            origin: None,
             content,
             input: Value::Object(fields.collect()),
         }

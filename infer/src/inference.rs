@@ -10,7 +10,9 @@ use tapfuzz_traffic::{Exchange, Limits, Step, Value, is_credential_name};
 use crate::call::LOCATION;
 use crate::links::Linker;
 use crate::template::{self, Visit};
-use crate::{Api, Call, Example, Operation, Part, Segment, Shape, login, names, reply_value};
+use crate::{
+    Api, Call, Example, Operation, Part, Protocol, Segment, Shape, login, names, reply_value,
+};
 
 const WORDS: usize = 2000;
 const LONGEST_WORD: usize = 80;
@@ -168,6 +170,7 @@ fn new_operation(call: &Call, template: &[Option<&str>]) -> Operation {
     Operation {
         method: call.method.clone(),
         path: path.collect(),
+        protocol: Protocol::Rest,
         input: Shape::default(),
         replies: BTreeMap::new(),
         examples: Vec::new(),

@@ -1,8 +1,12 @@
 //! What the values at one place have looked like.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use tapfuzz_lattice::{Evidence, Format};
 use tapfuzz_traffic::{Place, Step, Value};
+
+use crate::schema::Declared;
 
 const SAMPLES: usize = 8;
 /// An object with more fields than this is a map, and its further keys are data.
@@ -16,6 +20,8 @@ pub struct Shape {
     pub samples: Vec<Value>,
     pub fields: IndexMap<String, Shape>,
     pub items: Option<Box<Shape>>,
+    /// What a schema says of this place.
+    pub declared: Option<Arc<Declared>>,
     evidence: Evidence,
     values: usize,
     objects: usize,
@@ -62,11 +68,18 @@ impl Shape {
 
     /// The narrowest format that accepts all the text seen here.
     pub fn format(&self) -> Format {
-        self.evidence.format()
+        let declared = self
+            .declared
+            .as_ref()
+            .and_then(|declared| declared.format());
+        declared.unwrap_or_else(|| self.evidence.format())
     }
 
     /// Whether every object seen here had this field.
     pub fn requires(&self, name: &str) -> bool {
+        if let Some(declared) = &self.declared {
+            return declared.requires(name);
+        }
         let field = self.fields.get(name);
         field.is_some_and(|field| field.values >= self.objects)
     }

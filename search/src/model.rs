@@ -121,8 +121,7 @@ impl<'a> Model<'a> {
     pub fn operation_name(&self, call: &Call) -> String {
         let index = self.api.operation_of(call);
         let operation = &self.api.operations[index];
-        let names = operation.template(|segment| self.open_segments.contains(&(index, segment)));
-        format!("{} {names}", operation.method)
+        operation.name(|segment| self.open_segments.contains(&(index, segment)))
     }
 
     pub fn shape(&self, call: &Call, place: &Place) -> Option<&'a Shape> {

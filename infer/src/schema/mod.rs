@@ -1,0 +1,5 @@
+//! OpenAPI and OpenRPC.
+
+mod declared;
+
+pub use declared::Declared;
