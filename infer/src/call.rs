@@ -13,6 +13,9 @@ pub struct Call {
     /// Where a call of the login goes, if that is not the API's own origin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// The user of the auth file who makes the call, if not the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// How the body is encoded, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<Content>,
@@ -148,6 +151,7 @@ impl Call {
             id,
             method: request.method.to_string(),
             origin: None,
+            user: None,
             content,
             input: Value::Object(fields.collect()),
         }
