@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Call, Shape, template};
+use tapfuzz_traffic::Place;
+
+use crate::{Call, Protocol, Shape, template};
 
 #[derive(Debug, Default)]
 pub struct Api {
     /// Scheme, host and port, as in `https://shop.test`.
     pub origin: String,
     pub operations: Vec<Operation>,
-    /// The recorded calls in their order. A call's id is its position here.
+    /// The recorded calls in their order, or a selection of them if there are many. A call's id is
+    /// its position here.
     pub examples: Vec<Example>,
     /// The calls that gain the credentials which other calls carry, in their order.
     pub login: Vec<Call>,
@@ -28,30 +31,31 @@ pub struct Example {
     /// The position of its operation in [`Api::operations`].
     pub operation: usize,
     pub status: Option<u16>,
+    /// The reply's body reported a failure. See [`Protocol::is_failure`].
+    pub failed: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Operation {
+    /// Given for a step of the login on another origin, which is no operation of this API.
+    pub origin: Option<String>,
     pub method: String,
     pub path: Vec<Segment>,
+    /// What follows a parameter in the last segment, such as `.json` or `:cancel`.
+    pub suffix: String,
     pub protocol: Protocol,
     /// The shape of [`Call::input`].
     pub input: Shape,
     /// The shape of the reply's body, by status.
     pub replies: BTreeMap<u16, Shape>,
-    /// The ids of the calls that were recorded for it.
+    /// Of the replies that report no failure, JSON-RPC's `result` or GraphQL's `data`.
+    pub result: Shape,
+    /// Of those that do, JSON-RPC's `error` or GraphQL's `errors`.
+    pub error: Shape,
+    /// The ids of its [`Api::examples`].
     pub examples: Vec<u32>,
-}
-
-/// What tells an operation from others with the same method and path.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Protocol {
-    #[default]
-    Rest,
-    /// The body is one JSON-RPC request for this method.
-    JsonRpc { method: String },
-    /// The request holds a GraphQL document with this operation, and its variables.
-    GraphQl { operation: String },
+    /// How many calls were recorded for it.
+    pub calls: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -66,9 +70,28 @@ impl Api {
         self.examples[call.id as usize].operation
     }
 
+    /// The examples that go to the API itself, and not to the origin of its login.
+    pub fn own_examples(&self) -> impl Iterator<Item = &Example> {
+        let examples = self.examples.iter();
+        examples.filter(|example| example.call.origin.is_none())
+    }
+
+    /// See [`Protocol::is_envelope`].
+    pub fn is_envelope(&self, call: &Call, place: &Place) -> bool {
+        let operation = &self.operations[self.operation_of(call)];
+        operation.protocol.is_envelope(place)
+    }
+
     /// Whether the call with this id is part of the login.
     pub fn logs_in(&self, id: u32) -> bool {
         self.login.iter().any(|call| call.id == id)
+    }
+}
+
+impl Example {
+    /// Whether it got a reply, and neither the status nor the body reported a failure.
+    pub fn succeeded(&self) -> bool {
+        self.status.is_some_and(|status| status < 400) && !self.failed
     }
 }
 
@@ -90,17 +113,15 @@ impl Operation {
             Some(text) => format!("/{text}"),
             None => format!("/{{{}}}", names.next().unwrap_or_default()),
         });
-        segments.collect()
+        segments.collect::<String>() + &self.suffix
     }
 
     /// As in `GET /orders/{orderId}` or `POST /rpc getBalance`. See [`Operation::template`].
     pub fn name(&self, varies: impl Fn(usize) -> bool) -> String {
         let route = format!("{} {}", self.method, self.template(varies));
-        match &self.protocol {
-            Protocol::Rest => route,
-            Protocol::JsonRpc { method: name } | Protocol::GraphQl { operation: name } => {
-                format!("{route} {name}")
-            }
+        match self.protocol.name() {
+            Some(name) => format!("{route} {name}"),
+            None => route,
         }
     }
 }

@@ -4,7 +4,9 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use tapfuzz_traffic::{Content, Limits, Place, Request, Response, Step, Value};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+use crate::protocol;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     /// Which recorded call this one descends from. A link refers to the latest earlier call with
     /// that id, so calls can be added, dropped and moved without mending links.
@@ -16,6 +18,9 @@ pub struct Call {
     /// The user of the auth file who makes the call, if not the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    /// What follows the last segment of the path, such as `.json` or `:cancel`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub suffix: String,
     /// How the body is encoded, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub content: Option<Content>,
@@ -152,6 +157,7 @@ impl Call {
             method: request.method.to_string(),
             origin: None,
             user: None,
+            suffix: String::new(),
             content,
             input: Value::Object(fields.collect()),
         }
@@ -161,6 +167,10 @@ impl Call {
         self.input.field(part.name())
     }
 
+    pub fn part_mut(&mut self, part: Part) -> Option<&mut Value> {
+        self.input.field_mut(part.name())
+    }
+
     pub fn segments(&self) -> &[Value] {
         match self.part(Part::Path) {
             Some(Value::Array(segments)) => segments,
@@ -168,12 +178,14 @@ impl Call {
         }
     }
 
-    /// Whether HTTP promises that this method changes nothing.
+    /// Whether the call should change nothing: it is a GraphQL query, a JSON-RPC method with a name
+    /// like `getBalance`, a batch of those, or else has a method of which HTTP promises that.
     pub fn is_safe(&self) -> bool {
-        matches!(
-            &*self.method,
-            "GET" | "HEAD" | "OPTIONS" | "TRACE" | "QUERY"
-        )
+        let is_safe = ["GET", "HEAD", "OPTIONS", "TRACE", "QUERY"].contains(&&*self.method);
+        match is_safe || self.method == "POST" {
+            true => protocol::is_safe(self).unwrap_or(is_safe),
+            false => false,
+        }
     }
 
     /// The ids of the calls whose replies this one draws on.

@@ -1,6 +1,6 @@
 //! Gathering exchanges, one at a time, into the API of each origin.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use http::Method;
@@ -68,15 +68,28 @@ impl Origin {
         let is_page = response
             .and_then(|r| r.headers.media_type())
             .is_some_and(|t| t == "text/html");
-        let id = self.api.examples.len() as u32;
-        let mut call = Call::from_request(id, &exchange.request, limits);
+        let call = Call::from_request(0, &exchange.request, limits);
         self.api.has_api_calls |= !call.is_safe() || !is_page;
+        let mut reply = response.map(|r| reply_value(r, limits)).unwrap_or_default();
+        let body = reply.field_mut(Part::Body.name()).map(std::mem::take);
+        for (call, body) in crate::protocol::split(call, body, limits) {
+            let mut reply = reply.clone();
+            if let Value::Object(fields) = &mut reply {
+                fields.retain(|(name, _)| name != Part::Body.name());
+                fields.splice(..0, body.map(|body| (Part::Body.name().into(), body)));
+            }
+            self.add_call(call, reply, status);
+        }
+    }
+
+    fn add_call(&mut self, mut call: Call, reply: Value, status: Option<u16>) {
+        call.id = self.api.examples.len() as u32;
         self.linker.link(&mut call);
         self.note_words(&call.input);
 
-        let reply = response.map(|r| reply_value(r, limits)).unwrap_or_default();
         let body = reply.field(Part::Body.name());
-        let succeeded = status.is_some_and(|status| status < 400);
+        let failed = body.is_some_and(|body| Protocol::of(&call).is_failure(body));
+        let succeeded = status.is_some_and(|status| status < 400) && !failed;
         if succeeded {
             self.linker.learn(&call, &reply);
             self.note_words(&reply);
@@ -94,6 +107,7 @@ impl Origin {
             call,
             operation: 0,
             status,
+            failed,
         });
     }
 
@@ -133,11 +147,35 @@ impl Origin {
             let template: Vec<_> = segments
                 .map(|(text, &varies)| (!varies).then_some(&**text))
                 .collect();
-            let entry = operations.entry((example.call.method.clone(), template.clone()));
+            let entry = operations.entry((
+                example.call.method.clone(),
+                template.clone(),
+                Protocol::of(&example.call),
+            ));
             example.operation = entry.index();
             let operation = entry.or_insert_with(|| new_operation(&example.call, &template));
             operation.examples.push(example.call.id);
+            operation.calls += 1;
+            if let (Protocol::JsonRpc { .. }, Some(Value::Array(_))) = (
+                &operation.protocol,
+                example
+                    .call
+                    .part(Part::Body)
+                    .and_then(|b| b.field("params")),
+            ) {
+                let params = operation.input.field("body").field("params");
+                params.positions.get_or_insert_default();
+            }
             operation.input.add(&example.call.input);
+            if let (Some((result, error)), Some(body)) =
+                (operation.protocol.outcome_fields(), &self.bodies[index])
+            {
+                let (shape, name) = match example.failed {
+                    true => (&mut operation.error, error),
+                    false => (&mut operation.result, result),
+                };
+                body.field(name).iter().for_each(|value| shape.add(value));
+            }
             for (segment, value) in operation.path.iter_mut().zip(example.call.segments()) {
                 if let Segment::Parameter { shape, .. } = segment {
                     shape.add(value);
@@ -170,10 +208,8 @@ fn new_operation(call: &Call, template: &[Option<&str>]) -> Operation {
     Operation {
         method: call.method.clone(),
         path: path.collect(),
-        protocol: Protocol::Rest,
-        input: Shape::default(),
-        replies: BTreeMap::new(),
-        examples: Vec::new(),
+        protocol: Protocol::of(call),
+        ..Operation::default()
     }
 }
 

@@ -6,7 +6,7 @@ use tapfuzz_lattice::Format;
 use tapfuzz_traffic::{Link, Place, Value, is_credential_name};
 
 use crate::call::{Call, LOCATION, Part, is_routine_header};
-use crate::{looks_like_value, names};
+use crate::{Protocol, looks_like_value, names};
 
 /// How many of the places where one text appeared are remembered.
 const SOURCES: usize = 32;
@@ -31,11 +31,12 @@ struct Source {
 impl Linker {
     /// Turns each part of `call` that an earlier reply gave into a link.
     pub fn link(&mut self, call: &mut Call) {
+        let protocol = Protocol::of(call);
         let mut links = Vec::new();
         call.input.walk(&mut |place, value| {
             let Some(text) = value.text() else { return };
             let is_header = Part::of(place) == Some(Part::Header);
-            if is_header && is_routine_header(place.name()) {
+            if (is_header && is_routine_header(place.name())) || protocol.is_envelope(place) {
                 return;
             }
             // An authentication scheme stands before its token.
@@ -50,6 +51,7 @@ impl Linker {
                     place: source.place.clone(),
                     prefix: prefix.to_owned(),
                     recorded: value.clone(),
+                    ..Link::default()
                 };
                 links.push((place.clone(), link));
             } else if !self.given.contains_key(text) && text.len() <= LONGEST_TEXT {
@@ -93,7 +95,11 @@ impl Linker {
 
     /// Remembers what the successful reply to `call` gave.
     pub fn learn(&mut self, call: &Call, reply: &Value) {
+        let protocol = Protocol::of(call);
         reply.walk(&mut |place, value| {
+            if protocol.is_envelope(place) {
+                return;
+            }
             let Some(text) = value
                 .text()
                 .filter(|t| (1..=LONGEST_TEXT).contains(&t.len()))

@@ -30,7 +30,7 @@ pub(crate) fn find(examples: &[Example]) -> Vec<Call> {
             .iter()
             .filter_map(Value::text)
             .rfind(|text| !text.is_empty());
-        example.status.is_some_and(|status| status < 400)
+        example.succeeded()
             && last_word.is_some_and(names::means_login)
             && !passwords(&example.call).is_empty()
             && example.call.sources().iter().any(|id| open.contains(id))
@@ -50,7 +50,7 @@ pub(crate) fn find(examples: &[Example]) -> Vec<Call> {
         open.extend(call.sources());
         let own = passwords(call);
         let sign_up = examples[..id as usize].iter().find(|earlier| {
-            earlier.status.is_some_and(|status| status < 400)
+            earlier.succeeded()
                 && !earlier.call.is_safe()
                 && passwords(&earlier.call)
                     .iter()

@@ -41,6 +41,42 @@ pub(crate) fn means_login(segment: &str) -> bool {
         .any(|known| word.contains(known))
 }
 
+/// Whether a method such as `eth_getBalance` or `host.get` only reads, to judge by its name.
+pub(crate) fn means_reading(method: &str) -> bool {
+    const VERBS: &str = "get is has fetch describe estimate tell lookup find";
+    /// These may be nouns too, and count only at the start.
+    const LEADING: &str = "list read search query show count view stat status info version ping \
+                           help exists discover";
+    const WRITING: &str = "and or add create new set put update edit delete del remove clear reset \
+                           send insert save purge drop destroy cancel";
+    let words = words(method.rsplit(['.', '/', ':']).next().unwrap_or_default());
+    let at = |index: usize, list| words.get(index).is_some_and(|word| is_among(word, list));
+    let is_run_together = matches!(&*words, [word] if word.starts_with("get")
+        || (word.starts_with("list") && !word.starts_with("listen")));
+    (at(0, VERBS) || at(0, LEADING) || at(1, VERBS) || is_run_together)
+        && !words.iter().any(|word| is_among(word, WRITING))
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+/// Whether the name of a field is itself data, such as an id, a date or an address.
+pub(crate) fn is_data(name: &str) -> bool {
+    let digits = name.bytes().filter(u8::is_ascii_digit).count();
+    let runs = name.split(|c: char| !c.is_ascii_digit());
+    let numbers = runs.filter(|run| !run.is_empty()).count();
+    let is_address = name.split_once('@').is_some_and(|(user, host)| {
+        !user.is_empty() && host.contains('.') && !host.starts_with("odata")
+    });
+    // Forms spell a place as `lines[0][parts][1]` or `ctl00$Main$ctl01`.
+    !name.contains(['[', '$'])
+        && ((digits > 0 && digits == name.len())
+            || (digits >= 6 && digits * 2 > name.len())
+            || (numbers >= 3 && name.len() >= 16 && digits * 5 > name.len())
+            || is_address)
+}
+
 pub(crate) fn is_plural(word: &str) -> bool {
     word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us")
 }

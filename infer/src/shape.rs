@@ -6,11 +6,15 @@ use indexmap::IndexMap;
 use tapfuzz_lattice::{Evidence, Format};
 use tapfuzz_traffic::{Place, Step, Value};
 
+use crate::names;
 use crate::schema::Declared;
 
 const SAMPLES: usize = 8;
-/// An object with more fields than this is a map, and its further keys are data.
+const LONGEST_SAMPLE: usize = 1024;
+/// An object with more fields than this is a map, and all its keys are data.
 const FIELDS: usize = 512;
+/// A tuple with more positions than this is a list.
+const POSITIONS: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Shape {
@@ -19,12 +23,20 @@ pub struct Shape {
     /// The first few distinct leaves.
     pub samples: Vec<Value>,
     pub fields: IndexMap<String, Shape>,
+    /// The values of an object's other fields, whose names are data such as ids.
+    pub entries: Option<Box<Shape>>,
+    /// The items of a list, or those past the `positions` of a tuple.
     pub items: Option<Box<Shape>>,
+    /// Given if arrays here are tuples, as JSON-RPC params are.
+    pub positions: Option<Vec<Shape>>,
     /// What a schema says of this place.
     pub declared: Option<Arc<Declared>>,
     evidence: Evidence,
     values: usize,
     objects: usize,
+    arrays: usize,
+    /// There were too many `fields`, and they have become `entries`.
+    is_map: bool,
 }
 
 impl Shape {
@@ -37,19 +49,16 @@ impl Shape {
             Value::String(_) => "string",
             Value::Bytes(_) => "bytes",
             Value::Array(items) => {
-                for item in items {
-                    self.items.get_or_insert_default().add(item);
+                self.arrays += 1;
+                for (index, item) in items.iter().enumerate() {
+                    self.item(index).add(item);
                 }
                 "array"
             }
             Value::Object(fields) => {
                 self.objects += 1;
                 for (name, value) in fields {
-                    if let Some(field) = self.fields.get_mut(name) {
-                        field.add(value);
-                    } else if self.fields.len() < FIELDS {
-                        self.fields.entry(name.clone()).or_default().add(value);
-                    }
+                    self.field(name).add(value);
                 }
                 "object"
             }
@@ -60,10 +69,42 @@ impl Shape {
         }
         if let Some(text) = value.text() {
             self.evidence.add(text);
-            if self.samples.len() < SAMPLES && !self.samples.contains(value) {
+            if self.samples.len() < SAMPLES
+                && (text.len() <= LONGEST_SAMPLE || self.samples.is_empty())
+                && !self.samples.contains(value)
+            {
                 self.samples.push(value.clone());
             }
         }
+    }
+
+    /// The shape that takes the values of the field `name`.
+    pub(crate) fn field(&mut self, name: &str) -> &mut Shape {
+        if let Some(index) = self.fields.get_index_of(name) {
+            return &mut self.fields[index];
+        }
+        self.is_map |= self.fields.len() == FIELDS;
+        match self.is_map || names::is_data(name) {
+            true => self.entries.get_or_insert_default(),
+            false => self.fields.entry(name.to_owned()).or_default(),
+        }
+    }
+
+    fn item(&mut self, index: usize) -> &mut Shape {
+        match &mut self.positions {
+            Some(positions) if index < POSITIONS => {
+                if positions.len() <= index {
+                    positions.resize_with(index + 1, Shape::default);
+                }
+                &mut positions[index]
+            }
+            _ => self.items.get_or_insert_default(),
+        }
+    }
+
+    /// What the text seen here has in common.
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
     }
 
     /// The narrowest format that accepts all the text seen here.
@@ -84,10 +125,19 @@ impl Shape {
         field.is_some_and(|field| field.values >= self.objects)
     }
 
+    /// How many of the `positions` every tuple seen here had.
+    pub fn required_positions(&self) -> usize {
+        let positions = self.positions.iter().flatten();
+        positions.take_while(|p| p.values >= self.arrays).count()
+    }
+
     pub fn at(&self, place: &Place) -> Option<&Shape> {
         place.0.iter().try_fold(self, |shape, step| match step {
-            Step::Key(name) => shape.fields.get(name),
-            Step::Index(_) => shape.items.as_deref(),
+            Step::Key(name) => shape.fields.get(name).or(shape.entries.as_deref()),
+            Step::Index(index) => {
+                let position = shape.positions.as_ref().and_then(|all| all.get(*index));
+                position.or(shape.items.as_deref())
+            }
         })
     }
 
@@ -96,7 +146,8 @@ impl Shape {
         if let Some(sample) = self.samples.first() {
             sample.clone()
         } else if self.types.contains(&"array") {
-            Value::Array(self.items.iter().map(|item| item.example()).collect())
+            let items = self.positions.iter().flatten().chain(self.items.as_deref());
+            Value::Array(items.map(Shape::example).collect())
         } else if self.types.contains(&"object") {
             let fields = self.fields.iter();
             Value::Object(

@@ -19,4 +19,4 @@ pub use limits::Limits;
 pub use secrets::{
     create_private, is_credential_name, is_credential_parameter, printable, shown_url,
 };
-pub use value::{Link, Place, Step, Value};
+pub use value::{Link, Place, Spelling, Step, Value};

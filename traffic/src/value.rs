@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,7 +25,7 @@ pub enum Value {
 }
 
 /// A reference to part of the reply to an earlier call.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Link {
     /// The id of the call that gives the value.
     pub call: u32,
@@ -33,8 +34,49 @@ pub struct Link {
     /// Text to put before the value, such as `Bearer `.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub prefix: String,
+    #[serde(default, skip_serializing_if = "Spelling::is_same")]
+    pub spelling: Spelling,
     /// What was recorded. It is sent when the reply is missing or lacks the place.
     pub recorded: Value,
+}
+
+/// What a client does to a value between reading it and sending it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Spelling {
+    #[default]
+    Same,
+    /// It undoes percent-encoding, as for a cookie that it echoes in a header.
+    Decoded,
+    /// It percent-encodes, as for a token that it stores in a cookie.
+    Encoded,
+}
+
+impl Spelling {
+    fn is_same(&self) -> bool {
+        *self == Spelling::Same
+    }
+
+    pub fn apply(self, text: &str) -> Cow<'_, str> {
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+            .remove(b'-')
+            .remove(b'.')
+            .remove(b'_')
+            .remove(b'~');
+        match self {
+            Spelling::Same => text.into(),
+            Spelling::Decoded => percent_decode_str(text).decode_utf8_lossy(),
+            Spelling::Encoded => utf8_percent_encode(text, RESERVED).into(),
+        }
+    }
+}
+
+impl Link {
+    /// What to send when the reply has `given` at the link's place.
+    pub fn value(&self, given: &str) -> Value {
+        let text = format!("{}{}", self.prefix, self.spelling.apply(given));
+        self.recorded.with_text(text)
+    }
 }
 
 /// The way from the root of a value to one of its parts.
@@ -65,16 +107,18 @@ impl Value {
         Value::Object(fields)
     }
 
-    /// The reverse of [`Value::from_pairs`]. Values that have no text are left out.
-    pub fn to_pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+    /// The reverse of [`Value::from_pairs`]. An object is spelled as JSON, and other values that
+    /// have no text are left out.
+    pub fn to_pairs(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
         self.fields().iter().flat_map(|(name, value)| {
             let items = match value {
                 Value::Array(items) => items.as_slice(),
                 one => std::slice::from_ref(one),
             };
-            items
-                .iter()
-                .filter_map(|item| Some((&**name, item.text()?)))
+            items.iter().filter_map(|item| match item {
+                Value::Object(_) => Some((&**name, item.to_json().into())),
+                _ => Some((&**name, item.text()?.into())),
+            })
         })
     }
 
@@ -115,6 +159,14 @@ impl Value {
         Some(value)
     }
 
+    pub fn field_mut(&mut self, name: &str) -> Option<&mut Value> {
+        let Value::Object(fields) = self else {
+            return None;
+        };
+        let (_, value) = fields.iter_mut().find(|(key, _)| key == name)?;
+        Some(value)
+    }
+
     pub fn get(&self, place: &Place) -> Option<&Value> {
         place
             .0
@@ -132,10 +184,7 @@ impl Value {
             .iter()
             .try_fold(self, |value, step| match (value, step) {
                 (Value::Array(items), Step::Index(index)) => items.get_mut(*index),
-                (Value::Object(fields), Step::Key(name)) => {
-                    let (_, value) = fields.iter_mut().find(|(key, _)| key == name)?;
-                    Some(value)
-                }
+                (value, Step::Key(name)) => value.field_mut(name),
                 _ => None,
             })
     }

@@ -33,6 +33,7 @@ fn repeated_names_become_an_array_and_back() {
     let value = Value::from_pairs([("a", "1"), ("a", "2"), ("b", "3")]);
     assert_eq!(value.to_json(), r#"{"a":["1","2"],"b":"3"}"#);
     let pairs: Vec<_> = value.to_pairs().collect();
+    let pairs: Vec<_> = pairs.iter().map(|(name, text)| (*name, &**text)).collect();
     assert_eq!(pairs, [("a", "1"), ("a", "2"), ("b", "3")]);
 }
 
@@ -58,6 +59,7 @@ fn any_value() -> impl Strategy<Value = Value> {
             prop::collection::vec(inner.clone(), 0..4).prop_map(Value::Array),
             prop::collection::vec((key, inner.clone()), 0..3).prop_map(Value::Object),
             inner.prop_map(|recorded| Value::Link(Box::new(Link {
+                spelling: tapfuzz_traffic::Spelling::Decoded,
                 call: 3,
                 place: Place(vec![Step::Key("$id".into()), Step::Index(0)]),
                 prefix: "Bearer ".into(),

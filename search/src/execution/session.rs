@@ -50,7 +50,7 @@ pub(super) fn resolve(call: &Call, sources: &[&Replies], limits: &Limits) -> Cal
                 .iter()
                 .find_map(|replies| replies.follow(link, limits));
             *leaf = match text {
-                Some(text) => link.recorded.with_text(format!("{}{text}", link.prefix)),
+                Some(text) => link.value(text),
                 None => std::mem::take(&mut link.recorded),
             };
         }

@@ -31,13 +31,14 @@ pub fn request(target: &Scope, call: &Call) -> Result<Request> {
         .map(|segment| segment.text().unwrap_or_default());
     let path: String = segments
         .map(|text| format!("/{}", utf8_percent_encode(text, SEGMENT)))
+        .chain([call.suffix.clone()])
         .collect();
     let query: Vec<_> = pairs(Part::Query)
         .map(|(name, text)| {
             format!(
                 "{}={}",
                 utf8_percent_encode(name, QUERY),
-                utf8_percent_encode(text, QUERY)
+                utf8_percent_encode(&text, QUERY)
             )
         })
         .collect();
@@ -49,7 +50,7 @@ pub fn request(target: &Scope, call: &Call) -> Result<Request> {
     let mut request = Request::new(method, target.resolve(&path, query.as_deref()));
 
     for (name, text) in pairs(Part::Header) {
-        request.headers.push(name, field_value(text, ""));
+        request.headers.push(name, field_value(&text, ""));
     }
     let cookies: Vec<_> = pairs(Part::Cookie)
         .map(|(name, text)| field_value(&format!("{name}={text}"), ";"))
