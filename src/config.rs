@@ -21,6 +21,7 @@ pub struct Config {
     pub redact: redact::Settings,
     pub mock: mock::Settings,
     pub fuzz: fuzz::Settings,
+    pub formats: Vec<tapfuzz_lattice::Custom>,
 }
 
 impl Config {

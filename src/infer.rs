@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tapfuzz_infer::{Api, Inference, Operation, Part, Segment, Shape, is_routine_header};
-use tapfuzz_lattice::Format;
 use tapfuzz_report::printable;
 use tapfuzz_traffic::{HostFilter, har};
 
@@ -150,7 +149,7 @@ fn flatten(part: &str, name: &str, shape: &Shape, required: bool, rows: &mut Vec
         .filter(|kind| !has_parts(kind))
         .map(|&kind| match kind {
             "number" if format.is("number") => format.to_string(),
-            "string" if format != Format::TEXT => format!("string ({format})"),
+            "string" if !format.is_wordlike() => format!("string ({format})"),
             other => other.to_owned(),
         });
     let kind = kinds.collect::<Vec<_>>().join(" or ");

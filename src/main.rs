@@ -4,6 +4,7 @@ mod agent;
 mod ca;
 mod config;
 mod display;
+mod formats;
 mod fuzz;
 mod infer;
 mod mock;
@@ -52,6 +53,9 @@ enum Command {
 impl Command {
     /// Does the job, and gives the exit code.
     fn run(self, config: &Config) -> Result<u8> {
+        if matches!(self, Command::Infer(_) | Command::Fuzz(_)) {
+            formats::define(config)?;
+        }
         match self {
             Command::Record(args) => record::run(args, config),
             Command::Mock(args) => mock::run(args, config),

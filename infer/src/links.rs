@@ -135,7 +135,7 @@ fn is_distinctive(text: &str) -> bool {
     let format = Format::of(text);
     let is_opaque = !text.contains(char::is_whitespace)
         && (text.contains(|c: char| c.is_ascii_digit()) || text.len() >= 16);
-    let is_everyday = ["date", "time", "date-time", "number"].contains(&format.name());
+    let is_everyday = format.is("moment") || (format.is("number") && !format.is("integer"));
     text.len() >= 6 && is_opaque && !is_everyday
 }
 

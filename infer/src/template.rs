@@ -99,7 +99,7 @@ pub fn looks_like_value(text: &str) -> bool {
     let is_prose =
         text.contains(|c: char| c.is_whitespace() || !c.is_ascii() || "/@,+".contains(c));
     (!is_version || digits > 4)
-        && (is_constant || is_code || is_prose || Format::of(text) != Format::TEXT)
+        && (is_constant || is_code || is_prose || !Format::of(text).is_wordlike())
 }
 
 /// Names each parameter of a template after the literal before it, as in `orderId`.

@@ -152,7 +152,9 @@ fn a_secret_is_found_however_it_is_escaped_and_its_stand_in_is_escaped_alike() {
 
 #[test]
 fn stand_ins_keep_the_format_and_differ_from_each_other() {
-    for format in Format::all().filter(|format| !format.is("boolean")) {
+    let names =
+        "number integer uuid date date-time time email url ipv4 ipv6 phone jwt hex sha256 ulid";
+    for format in names.split(' ').map(|name| Format::named(name).unwrap()) {
         let values = [format.marker(700_001), format.marker(700_002)];
         let bodies = values
             .iter()

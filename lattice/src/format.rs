@@ -1,49 +1,37 @@
-//! A handle on one format of the catalog.
+//! A handle on one format.
 
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::RegexSet;
+use rand::{Rng, RngExt};
 
-use crate::catalog::{CATALOG, Definition};
+use crate::catalog::Definition;
+use crate::tree::{ROOT, Set, matching, tree};
+
+/// How many values of a user's pattern are tried for one that its parent accepts too.
+const ATTEMPTS: u32 = 64;
 
 /// A kind of text, such as a date or an e-mail address.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Format(usize);
-
-static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-    RegexSet::new(CATALOG.iter().map(|f| format!("^(?:{})$", f.pattern)))
-        .expect("the catalog's patterns are valid")
-});
+pub struct Format(pub(crate) usize);
 
 impl Format {
     /// The root, which accepts any text.
-    pub const TEXT: Format = Format(0);
+    pub const TEXT: Format = Format(ROOT);
 
-    /// Every format, each after its parent and its earlier siblings.
+    /// Every format, each after its parent.
     pub fn all() -> impl Iterator<Item = Format> {
-        (0..CATALOG.len()).map(Format)
+        (0..tree().nodes.len()).map(Format)
     }
 
     /// The format with this name.
     pub fn named(name: &str) -> Option<Format> {
-        Format::all().find(|format| format.name() == name)
+        tree().find(name).map(Format)
     }
 
     /// The narrowest format of one text.
     pub fn of(text: &str) -> Format {
-        Format::narrowest(matching(text))
-    }
-
-    /// Descends from the root, at each level to the first child that is in `set`.
-    pub(crate) fn narrowest(set: u128) -> Format {
-        Format::all().fold(Format::TEXT, |best, next| {
-            if set & next.bit() != 0 && next.parent() == Some(best) {
-                next
-            } else {
-                best
-            }
-        })
+        let matched = matching(text, Set::MAX);
+        Format(tree().narrowest(matched, tree().signs(text, matched)))
     }
 
     pub fn name(self) -> &'static str {
@@ -51,14 +39,17 @@ impl Format {
     }
 
     pub fn parent(self) -> Option<Format> {
-        static PARENTS: LazyLock<Vec<Option<Format>>> =
-            LazyLock::new(|| CATALOG.iter().map(|f| Format::named(f.parent)).collect());
-        PARENTS[self.0]
+        tree().nodes[self.0].parent.map(Format)
+    }
+
+    /// The formats just below this one, in the order in which they claim a text.
+    pub fn children(self) -> impl Iterator<Item = Format> {
+        tree().nodes[self.0].children.iter().copied().map(Format)
     }
 
     /// This format, then each of its ancestors up to the root.
     pub fn lineage(self) -> impl Iterator<Item = Format> {
-        std::iter::successors(Some(self), |format| format.parent())
+        tree().lineage(self.0).map(Format)
     }
 
     /// Whether this is the format called `name`, or lies below it.
@@ -66,34 +57,49 @@ impl Format {
         self.lineage().any(|format| format.name() == name)
     }
 
+    /// Whether ordinary words and names have this format, so that it is no sign of data. True of
+    /// [`Format::TEXT`].
+    pub fn is_wordlike(self) -> bool {
+        self.definition().is_wordlike
+    }
+
+    /// Whether this is a run of arbitrary letters and digits, whose length and prefix each API
+    /// chooses for itself. A value made from a sample is then more apt than the format's marker.
+    pub fn is_opaque(self) -> bool {
+        self.definition().is_opaque
+    }
+
+    /// Whether a value may lead to a machine or a person: links, hosts, mailboxes and phones.
+    pub fn is_address(self) -> bool {
+        self.definition().is_address
+    }
+
+    /// Whether the user defined this format.
+    pub fn is_custom(self) -> bool {
+        tree().nodes[self.0].sampler.is_some()
+    }
+
     /// A valid value, picked by `n`. Different small numbers give different values wherever the
     /// format has room, so a counter yields markers that can be recognised later.
     ///
     /// Hosts and addresses come from the names and ranges reserved for documentation.
     pub fn marker(self, n: u32) -> String {
-        (self.definition().marker)(n)
+        let Some(sampler) = &tree().nodes[self.0].sampler else {
+            return (self.definition().marker)(n);
+        };
+        let mut values = (0..ATTEMPTS).map(|attempt| sampler.value(n, attempt));
+        let valid = values.find(|value| Format::of(value).is(self.name()));
+        valid.unwrap_or_else(|| sampler.example.clone())
     }
 
-    /// Edge cases and near misses of this format, then those of its ancestors.
-    pub fn dictionary(self) -> impl Iterator<Item = &'static str> {
-        self.lineage()
-            .flat_map(|format| format.definition().dictionary)
-            .copied()
+    /// A random valid value.
+    pub fn generate(self, rng: &mut impl Rng) -> String {
+        self.marker(rng.random::<u32>() >> rng.random_range(2..28))
     }
 
-    fn bit(self) -> u128 {
-        1 << self.0
+    pub(crate) fn definition(self) -> &'static Definition {
+        &tree().nodes[self.0].definition
     }
-
-    fn definition(self) -> &'static Definition {
-        &CATALOG[self.0]
-    }
-}
-
-/// The set of formats whose pattern matches `text`, one bit for each.
-pub(crate) fn matching(text: &str) -> u128 {
-    let matches = PATTERNS.matches(text);
-    matches.iter().fold(0, |set, i| set | Format(i).bit())
 }
 
 impl fmt::Display for Format {

@@ -15,7 +15,7 @@ pub(crate) fn fresh(old: &str, n: u32) -> String {
 fn by_format(old: &str, n: u32) -> Option<String> {
     let format = Format::of(old);
     let is_short = old.chars().filter(char::is_ascii_alphanumeric).count() < 3;
-    let keeps_length = format == Format::TEXT || format.is("hex");
+    let keeps_length = format.is_wordlike() || format.is_opaque();
     (!keeps_length || is_short).then(|| format.marker(n))
 }
 

@@ -16,7 +16,7 @@ const LOWER: &str = "abcdefghijklmnopqrstuvwxyz";
 const ALPHANUMERIC: &str = "abcdefghijklmnopqrstuvwxyz0123456789";
 
 /// Formats in which a random value could be somebody's real one.
-const RESERVED: &[&str] = &["email", "url", "ipv4", "ipv6", "phone"];
+const RESERVED: &[&str] = &["email", "url", "loose-url", "ip-address", "phone"];
 /// The claims that a client may act on, and that name nobody.
 const KEPT_CLAIMS: &[&str] = &["iss", "aud", "azp", "typ", "scope", "scp", "role", "roles"];
 const YEAR_2000: &str = "946684800";
@@ -50,7 +50,8 @@ pub fn stand_in(text: &str, kind: Kind, seed: (&str, u32), chosen: &Chosen) -> S
     } else {
         token(text, &mut dice)
     };
-    let is_fit = format == Format::TEXT || Format::of(&made) == format;
+    let is_free = format.is_wordlike() || format.is_opaque() || format.is("json");
+    let is_fit = (is_free && !format.is("hex")) || Format::of(&made).is(format.name());
     if is_fit { made } else { marker }
 }
 
