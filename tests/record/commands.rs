@@ -74,6 +74,36 @@ fn httpx_is_caught() {
 }
 
 #[test]
+fn python_that_ignores_proxy_variables_is_caught() {
+    if works(&["python3", "--version"]) {
+        let paths = ["/connection", "/asyncio"];
+        is_caught(&["python3", &format!("{CLIENTS}/client.py")], &paths);
+    }
+}
+
+#[test]
+fn python_keeps_its_own_start_up_file_and_mocks_a_name_that_has_no_address() {
+    if !works(&["python3", "--version"]) || !is_isolated() {
+        return;
+    }
+    let folder = Folder::new();
+    folder.write("sitecustomize.py", "print('mine')");
+    let entry = serde_json::json!({
+        "request": {"method": "GET", "url": "https://api.shop.test/a"},
+        "response": {"status": 200, "content": {"text": "mocked"}},
+    });
+    folder.write(
+        HAR,
+        serde_json::json!({"log": {"entries": [entry]}}).to_string(),
+    );
+    let script = "import http.client as h; c = h.HTTPSConnection('api.shop.test'); \
+                  c.request('GET', '/a'); print(c.getresponse().read().decode())";
+    let mut mock = folder.command(TAPFUZZ, &["mock", HAR, "--", "python3", "-c", script]);
+    let ran = run(mock.env("PYTHONPATH", folder.path("")));
+    assert_eq!((ran.code, &*ran.out), (0, "mine\nmocked\n"), "{ran:?}");
+}
+
+#[test]
 fn node_is_caught() {
     if works(&["node", "--version"]) {
         let paths = ["/plain", "/agent", "/fetch", "/http2"];

@@ -37,6 +37,7 @@ const CA: &str = "ca.pem";
 const ROOTS: &str = "roots.pem";
 const TRUST_STORE: &str = "roots.jks";
 const PRELOAD: &str = "preload.cjs";
+const SITE_CUSTOMIZE: &str = "sitecustomize.py";
 const SIDE_DOOR: &str = "side-door";
 
 /// Holds files that the program reads, so it must outlive the program.
@@ -57,6 +58,7 @@ impl ClientSetup {
             (ROOTS, roots.iter().map(to_pem).collect::<String>().into()),
             (TRUST_STORE, java::trust_store(&roots)),
             (PRELOAD, include_bytes!("preload.cjs").into()),
+            (SITE_CUSTOMIZE, include_bytes!("sitecustomize.py").into()),
             (SIDE_DOOR, side_door.port().to_string().into()),
         ];
         let write = || -> Result<TempDir> {
@@ -89,6 +91,11 @@ impl ClientSetup {
             .replace('"', r#"\""#);
         append(command, "NODE_OPTIONS", &format!("--require \"{preload}\""));
         append(command, "JAVA_TOOL_OPTIONS", &self.java_options());
+        let mut modules = self.files.path().as_os_str().to_owned();
+        if let Some(others) = env::var_os("PYTHONPATH").filter(|path| !path.is_empty()) {
+            modules.extend([":".into(), others]);
+        }
+        command.env("PYTHONPATH", modules);
 
         let chromium = [
             format!("--proxy-server={url}"),

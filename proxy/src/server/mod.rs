@@ -149,7 +149,7 @@ impl Server {
     }
 
     /// Opens a second port, on loopback, for clients that are redirected at the socket level. It
-    /// speaks SOCKS5 and the protocol of our Node preload.
+    /// speaks SOCKS5 and the protocol of our scripts for Node and Python.
     pub(crate) fn open_side_door(&self) -> Result<SocketAddr> {
         let _context = self.runtime.enter();
         Ok(side_door::open(self.shared.clone())?)

@@ -1,7 +1,7 @@
 //! The port for clients that ignore HTTP proxy settings, and whose sockets are redirected instead.
 //!
-//! The JVM speaks SOCKS5 (RFC 1928) here. Node cannot put a handshake before a socket's own bytes,
-//! so our preload sends the line `HOST PORT` and gets one of:
+//! The JVM speaks SOCKS5 (RFC 1928) here. Node and Python cannot put a handshake before a socket's
+//! own bytes, so the scripts that we load there send the line `HOST PORT` and get one of:
 //!
 //! - a port on loopback, which takes one connection and stands for that host;
 //! - `direct`, for a host that is none of our business;
