@@ -4,6 +4,12 @@ use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::thread;
 
+use rustls::ServerConfig;
+use rustls::crypto::aws_lc_rs;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+use crate::origin::Origin;
 use crate::support::{Folder, HAR, ORIGIN_CA, PROXY_CA, TAPFUZZ, is_isolated, run, works};
 
 #[test]
@@ -80,6 +86,46 @@ fn an_origin_that_we_cannot_verify_gets_no_request() {
             .contains("cannot verify")
     );
     assert!(origin.seen().is_empty());
+}
+
+#[test]
+fn a_self_signed_origin_can_be_trusted_under_its_own_name_alone() {
+    if !works(&["openssl", "version"]) {
+        return;
+    }
+    let folder = Folder::new();
+    let origin = |file: &str, names: &str| {
+        let line = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem \
+             -out {file} -addext keyUsage=digitalSignature,keyCertSign {names}"
+        );
+        let made = run(&mut folder.command("openssl", &line.split(' ').collect::<Vec<_>>()));
+        assert_eq!(made.code, 0, "{made:?}");
+        let chain = vec![CertificateDer::from_pem_file(folder.path(file)).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(folder.path("key.pem")).unwrap();
+        let tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+        let tls = tls
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
+        Origin::start(Some(tls.with_single_cert(chain, key).unwrap().into()))
+    };
+    let listed = origin(
+        "a.pem",
+        "-subj /CN=127.0.0.1 -addext subjectAltName=DNS:localhost",
+    );
+    let common = origin("b.pem", "-subj /CN=localhost");
+    let impostor = origin("c.pem", "-subj /CN=localhost");
+    let saved_on_windows = format!("\u{feff}{}", folder.read("b.pem").replace('\n', "\r\n"));
+    folder.write("b.pem", saved_on_windows);
+
+    let proxy = folder.record(&["--trust", "a.pem", "--trust", "b.pem"]);
+    for origin in [listed, common] {
+        assert_eq!(proxy.curl(&[&origin.url("/a")]), "/a");
+        let misnamed = format!("https://127.0.0.1:{}/", origin.port);
+        assert!(proxy.curl(&[&misnamed]).contains("cannot verify"));
+    }
+    assert!(proxy.curl(&[&impostor.url("/")]).contains("cannot verify"));
 }
 
 #[test]
