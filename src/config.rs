@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tapfuzz_traffic::Limits;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use crate::{fuzz, mock, record, redact};
+use crate::{fuzz, mock, redact};
 
 const DEFAULT_FILE: &str = "tapfuzz.toml";
 const VERSION: u32 = 1;
@@ -17,7 +17,6 @@ const VERSION: u32 = 1;
 pub struct Config {
     version: Option<u32>,
     pub limits: Limits,
-    pub record: record::Settings,
     pub redact: redact::Settings,
     pub mock: mock::Settings,
     pub fuzz: fuzz::Settings,

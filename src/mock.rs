@@ -76,6 +76,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             nearest: args.nearest,
             ignore: config.mock.ignore.clone(),
             redacted: config.redact.fields.clone(),
+            secrets: config.redact.values.clone(),
             limits: config.limits,
         },
         rules: config.mock.rule.clone(),

@@ -43,11 +43,6 @@ pub struct Args {
     pub command: Vec<OsString>,
 }
 
-/// The `[record]` table.
-#[derive(Default, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {}
-
 pub fn run(args: Args, config: &Config) -> Result<u8> {
     if args.mender {
         return Mender::run(&args.output);

@@ -32,11 +32,13 @@ pub struct Args {
 pub struct Settings {
     /// Redacted besides credentials.
     pub fields: Vec<String>,
+    /// Secrets that no name gives away.
+    pub values: Vec<String>,
 }
 
 impl Settings {
     pub fn redactor(&self) -> Redactor {
-        Redactor::new(&self.fields)
+        Redactor::new(&self.fields).knowing(&self.values)
     }
 }
 

@@ -119,6 +119,43 @@ fn a_credential_is_found_under_any_syntax_and_replaced_before_and_after() {
 }
 
 #[test]
+fn a_random_value_is_a_secret_where_its_surroundings_hint_at_one() {
+    const RANDOM: &str = "Zq7Lm3Vb8Kd2WpX9c4Rt";
+    let is_kept = |sent: &str| {
+        let session = redact(
+            &[],
+            vec![exchange(
+                "/",
+                &sent.replace('@', RANDOM).replace('¤', "@"),
+                "",
+            )],
+        );
+        format!("{session:?}").contains(RANDOM)
+    };
+    for secret in [
+        "\n\n{\"session\": \"@\"}",
+        "\n\n{\"apiKeys\": [\"live_@\"]}",
+        "\n\n{\"SecretString\": \"@\"}",
+        "\n\n{\"grant_type\": \"authorization_code\", \"code\": \"@\"}",
+        "\n\n{\"pem\": \"-----BEGIN PRIVATE KEY-----\\nAAAA\\n@==\\n-----END PRIVATE KEY-----\"}",
+        "X-Access: @",
+        "Sec-WebSocket-Protocol: v1.chat, bearer.@",
+        "Location: /users/reset-password/@?a=1",
+        "Location: https://@¤git.test/a.git",
+    ] {
+        assert!(!is_kept(secret), "{secret}");
+    }
+    for plain in [
+        "\n\n{\"id\": \"@\", \"publicKey\": \"@\", \"nextPageToken\": \"@\", \"keyId\": \"@\"}",
+        "\n\n{\"key\": \"photos/@.png\", \"tokens\": [\"0x@\"], \"trackingCode\": \"@\"}",
+        "Idempotency-Key: @",
+        "Location: /orders/@",
+    ] {
+        assert!(is_kept(plain), "{plain}");
+    }
+}
+
+#[test]
 fn a_secret_is_found_however_it_is_escaped_and_its_stand_in_is_escaped_alike() {
     let spellings = [
         r#"{"token":"k9+Zp/q\u00e9 &Lm77=="}"#,

@@ -45,6 +45,29 @@ fn real_values_match_their_stand_ins_wherever_they_stand() {
 }
 
 #[test]
+fn a_listed_value_is_redacted_and_matched_where_no_name_gives_it_away() {
+    let call = format!(
+        r#"POST /v3/{KEY} {{"jsonrpc":"2.0","id":1,"method":"a","params":["{PASSWORD}"]}}"#
+    );
+    let project = Project::new(&[entry(&call, 200, "yes")]);
+    project.write(
+        "tapfuzz.toml",
+        &format!("redact.values = ['{KEY}', '{PASSWORD}']"),
+    );
+    assert_eq!(
+        project
+            .run(&["redact", "api.har", "-o", "api.har", "--force"])
+            .0,
+        0
+    );
+    let har = project.read("api.har");
+    assert!(!har.contains(KEY) && !har.contains(PASSWORD), "{har}");
+    let mock = project.start(&[]);
+    assert_eq!(mock.ask(&call).text(), "yes");
+    assert_eq!(mock.ask(&call.replace(KEY, "other")).status(), "404");
+}
+
+#[test]
 fn a_session_goes_on_with_the_token_that_the_mock_gave() {
     let login = |user| format!(r#"POST /login {{"user":"{user}","password":"{PASSWORD}"}}"#);
     let session = |user, token: String| {

@@ -134,6 +134,32 @@ fn a_miss_is_explained_to_the_client_and_in_the_log() {
 }
 
 #[test]
+fn an_unrecorded_preflight_is_allowed_for_a_page_that_the_host_answered() {
+    let cors = [("Access-Control-Allow-Origin", "https://app.test")];
+    let mock = Mock::of(&[with_headers(entry("PUT /a", 200, "done"), &cors)]);
+    let preflight = |page| {
+        let headers = format!(
+            "Origin: {page}\r\nAccess-Control-Request-Method: PUT\r\n\
+             Access-Control-Request-Headers: x-a\r\n"
+        );
+        mock.send("OPTIONS /a", &headers, b"")
+    };
+    let allowed = preflight("https://app.test");
+    assert_eq!(allowed.status(), "204");
+    for (name, value) in [
+        ("origin", "https://app.test"),
+        ("methods", "PUT"),
+        ("headers", "x-a"),
+    ] {
+        assert_eq!(
+            allowed.headers(&format!("access-control-allow-{name}")),
+            [value]
+        );
+    }
+    assert_eq!(preflight("https://other.test").status(), "404");
+}
+
+#[test]
 fn an_entry_needs_only_the_fields_that_are_used() {
     let broken = json!({"request": {"method": "GET"}});
     let mock = Mock::of(&[broken, entry("GET /", 200, "bare")]);

@@ -11,7 +11,19 @@ use url::{Position, Url};
 pub fn is_credential_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &[
         "authorization",
+        "authentication",
         "password",
+        "passwordagain",
+        "passwordhash",
+        "passwordrepeat",
+        "pwd",
+        "newpass",
+        "dbpass",
+        "mnemonic",
+        "recoverycodes",
+        "backupcodes",
+        "mfacode",
+        "otpcode",
         "passwd",
         "passphrase",
         "passcode",
@@ -40,7 +52,7 @@ pub fn is_credential_name(name: &str) -> bool {
         "signature",
     ];
     const WHOLE: &[&str] = &[
-        "pass", "pwd", "pin", "otp", "auth", "xauth", "sid", "cvv", "cvc",
+        "pass", "pw", "pin", "otp", "totp", "auth", "xauth", "sid", "cvv", "cvc",
     ];
     /// Tokens that only say where a listing goes on.
     const CURSORS: &[&str] = &["pagetoken", "nexttoken", "continuationtoken", "synctoken"];

@@ -4,8 +4,11 @@
 //! replaces it there and wherever else it occurs, however it is escaped, and leaves every other
 //! byte of a body alone.
 
+mod chosen;
 mod escapes;
+mod hints;
 mod json;
+mod patterns;
 mod scan;
 mod secrets;
 mod stand_in;
@@ -17,7 +20,8 @@ use std::ops::Range;
 use tapfuzz_traffic::{Body, Exchange, Headers};
 use url::{Position, Url};
 
-use scan::{Chosen, Scan};
+use chosen::Chosen;
+use scan::{Kind, Scan, Spot};
 use secrets::Secrets;
 pub use transcript::Transcript;
 
@@ -41,6 +45,16 @@ impl Redactor {
             chosen: Chosen::new(fields),
             secrets: Secrets::default(),
         }
+    }
+
+    /// Takes these for secrets too, wherever they stand.
+    pub fn knowing(mut self, values: &[String]) -> Redactor {
+        for (index, value) in values.iter().enumerate() {
+            let (range, name, kind) = (0..0, format!("value{index}"), Kind::Credential);
+            let spot = Spot { range, name, kind };
+            self.secrets.add(value.as_bytes(), &spot, &self.chosen);
+        }
+        self
     }
 
     /// How many distinct values will be replaced.

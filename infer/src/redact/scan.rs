@@ -1,72 +1,24 @@
 //! Finding the places where a secret stands under its name, or gives itself away by its form.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use memchr::memmem;
 use regex::bytes::Regex;
 use tapfuzz_traffic::{Headers, is_credential_name, is_credential_parameter};
 
-use super::escapes::{MOST_LAYERS, Syntax, Unescaped, plain};
+use super::chosen::Chosen;
+use super::escapes::{MOST_LAYERS, Syntax, Unescaped};
+use super::hints::{is_drawn_by_lot, is_hinted};
+use super::patterns::{
+    ATTRIBUTE, AUTH_PARAMETER, BOUNDARY, COOKIE, DOUBLE_QUOTED, ELEMENT, FIELD_TAG, FORM_FIELD,
+    LINE, PARAMETER, PART, PRIVATE_KEY, RUN, SCHEME, SEGMENT, SINGLE_QUOTED, TELLTALE, pairs,
+};
 use super::{json, steady};
 
 /// Cookies that hold a setting, which a client also sends in other ways.
 const PREFERENCES: &[&str] = &[
     "lang", "language", "locale", "theme", "tz", "timezone", "currency", "country", "region",
 ];
-
-macro_rules! pattern {
-    ($name:ident, $($text:literal),+) => {
-        static $name: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(concat!("(?-u)", $($text),+)).expect("a valid pattern"));
-    };
-}
-
-// In each of these, group 1 is a name and group 2 its value.
-pattern!(COOKIE, r#"\s*(?:([^=;\s]*)\s*=\s*)?"?([^;"]*[^;"\s])?"#);
-pattern!(FORM_FIELD, r"([^&=]+)=([^&]*)");
-pattern!(
-    PARAMETER,
-    r#"(?:^|[?&#;\s])([\w.%\[\]-]+)=([^&;#\s"'<>\\]+)"#
-);
-pattern!(AUTH_PARAMETER, r#"([\w-]+)="?([^",\s=][^",\s]*)"#);
-pattern!(BOUNDARY, r#"(?i)(boundary)="?([^";\s]+)"#);
-pattern!(
-    DOUBLE_QUOTED,
-    r#"([\w-]+)\s*[:=]\s*"((?:[^"\\\r\n]|\\.)*)""#
-);
-pattern!(
-    SINGLE_QUOTED,
-    r"([\w-]+)'?\s*[:=]\s*'((?:[^'\\\r\n]|\\.)*)'"
-);
-pattern!(LINE, r"(?m)^[ \t]*([\w-]+):[ \t]*([^\s\x00][^\r\n\x00]*)");
-pattern!(
-    ELEMENT,
-    r"<(?:\w+:)?([\w.-]+)(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[)?([^<]*?)(?:\]\]>)?\s*</"
-);
-pattern!(
-    ATTRIBUTE,
-    r#"(?i)\s(name|value|content)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)"#
-);
-
-pattern!(FIELD_TAG, r"(?i)<(?:input|meta)\s[^<>]*>");
-pattern!(
-    PART,
-    r#"(?i)content-disposition:[^\r\n]*?\bname="?([^";\r\n]*)(?s:.)*?\r\n\r\n"#
-);
-pattern!(
-    SCHEME,
-    r"^(?i:bearer|basic|token|dpop|apikey|api-key|key|bot|jwt|negotiate|ntlm) +"
-);
-pattern!(
-    TELLTALE,
-    r"(eyJ[\w-]{5,}\.[\w-]*(?:\.[\w-]+){1,3})",
-    r"|\b((?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat)_\w{16,})",
-    r"|\b((?:xox[abpr]|sk|glpat)-[\w-]*[A-Z0-9][\w-]{19,})",
-    r"|\b((?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35})",
-    r"|\bBearer ([\w.~+/-]{16,}=*)",
-    r#"|://[^/?#\s:@"]*:([^/?#\s@"]+)@"#
-);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -84,35 +36,6 @@ pub struct Spot {
     pub range: Range<usize>,
     pub name: String,
     pub kind: Kind,
-}
-
-/// The fields that the user chose, each as the words of its path.
-pub struct Chosen(Vec<Vec<String>>);
-
-impl Chosen {
-    pub fn new(fields: &[String]) -> Chosen {
-        let paths = fields.iter().map(|field| words(field).collect::<Vec<_>>());
-        Chosen(paths.filter(|path| !path.is_empty()).collect())
-    }
-
-    /// Whether `keys` lead to a chosen field, or to something inside one.
-    pub fn covers(&self, keys: &[String]) -> bool {
-        !self.0.is_empty() && {
-            let keys: Vec<_> = keys.iter().flat_map(|key| words(key)).collect();
-            let covers = |path: &Vec<String>| keys.windows(path.len()).any(|part| part == path);
-            self.0.iter().any(covers)
-        }
-    }
-}
-
-/// `user[first_name]` and `user.firstName` are both `user`, `firstname`.
-pub fn words(name: &str) -> impl Iterator<Item = String> {
-    let word = |key: &str| {
-        key.to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "")
-    };
-    let is_name = |word: &String| word.contains(char::is_alphabetic);
-    name.split(['.', '[']).map(word).filter(is_name)
 }
 
 pub fn looks_random(value: &[u8]) -> bool {
@@ -161,6 +84,15 @@ impl<'a> Scan<'a> {
                 }
             }
             "sec-websocket-key" => {}
+            // A browser can put a WebSocket's token in no other header.
+            "sec-websocket-protocol" => {
+                scan.anything();
+                for run in RUN.find_iter(scan.text) {
+                    if is_drawn_by_lot(run.as_bytes()) {
+                        scan.add("token", run.range(), Kind::Credential);
+                    }
+                }
+            }
             _ if name.ends_with("authorization") => scan.authorization(&name),
             _ if steady::is_request_id(&name) => scan.add(&name, whole, Kind::Volatile),
             _ if is_key => scan.add(&name, whole, Kind::Credential),
@@ -221,6 +153,8 @@ impl<'a> Scan<'a> {
             self.credential(name, range);
         } else if !self.is_code && self.chosen.covers(keys) {
             self.add(name, range, Kind::Chosen);
+        } else if !self.is_code && is_hinted(name, value) {
+            self.add(name, range, Kind::Credential);
         } else if value.len() > 4 && self.depth < MOST_LAYERS {
             let inner = Unescaped::new(value, syntax);
             let mut scan = Scan::new(self.chosen, &inner.text);
@@ -255,6 +189,23 @@ impl<'a> Scan<'a> {
                 }
             }
             self.field_tags();
+        }
+        self.telltales();
+    }
+
+    /// Secrets that no name announces.
+    fn telltales(&mut self) {
+        let text = self.text;
+        for (_, key) in pairs(&PRIVATE_KEY, text) {
+            for line in RUN.find_iter(&text[key.clone()]) {
+                let range = key.start + line.start()..key.start + line.end();
+                self.add("privatekey", range, Kind::Credential);
+            }
+        }
+        for (name, range) in pairs(&SEGMENT, text) {
+            if is_credential_name(&name) && is_drawn_by_lot(&text[range.clone()]) {
+                self.add(&name, range, Kind::Credential);
+            }
         }
         for groups in TELLTALE.captures_iter(text) {
             for group in groups.iter().skip(1).flatten() {
@@ -338,14 +289,4 @@ impl<'a> Scan<'a> {
         }
         self.is_code = is_code;
     }
-}
-
-fn pairs(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = (String, Range<usize>)> {
-    pattern.captures_iter(text).filter_map(|groups| {
-        let name = plain(groups.get(1).map_or(b"", |name| name.as_bytes()));
-        Some((
-            String::from_utf8_lossy(&name).into_owned(),
-            groups.get(2)?.range(),
-        ))
-    })
 }

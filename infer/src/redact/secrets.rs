@@ -6,8 +6,9 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
+use super::chosen::{Chosen, words};
 use super::escapes::{MOST_LAYERS, Syntax, Unescaped, plain, with_spaces};
-use super::scan::{Chosen, Kind, Spot, looks_random, words};
+use super::scan::{Kind, Spot, looks_random};
 use super::stand_in::stand_in;
 
 /// Values that mean "no secret here".

@@ -8,7 +8,8 @@ use regex::Regex;
 use tapfuzz_lattice::Format;
 use tapfuzz_traffic::{Limits, Value, is_credential_name};
 
-use super::scan::{Chosen, Kind, looks_random};
+use super::chosen::Chosen;
+use super::scan::{Kind, looks_random};
 
 const DIGITS: &str = "0123456789";
 const HEX: &str = "0123456789abcdef";

@@ -11,7 +11,7 @@ use super::echo::Echo;
 use super::entry::{Entry, join_replies};
 use super::miss::Miss;
 use super::operation::Operation;
-use super::origins::{Origins, Via, origin_of, same_site};
+use super::origins::{Origins, Via, is_loopback, origin_of, same_site};
 use super::progress::Progress;
 use super::stand_ins::{StandIns, is_redacted};
 use super::{nearest, volatile};
@@ -25,6 +25,8 @@ pub struct Matching {
     pub ignore: Vec<String>,
     /// The fields, besides credentials, that hold stand-ins in a redacted recording.
     pub redacted: Vec<String>,
+    /// Values that have stand-ins there, wherever they stand.
+    pub secrets: Vec<String>,
     pub limits: Limits,
 }
 
@@ -217,13 +219,17 @@ impl Library {
         let call = translated.as_ref().unwrap_or(call);
         if found.is_empty() {
             let near = nearest::find(self, call, scope);
-            let miss = Miss::new(
+            let mut miss = Miss::new(
                 self,
                 title(),
                 call,
                 scope,
                 near.as_ref().map(|near| near.entry),
             );
+            if scope.is_empty() && is_loopback(&request.url) {
+                let advice = "to reach a local server, name the hosts to mock with --host";
+                miss.differences.push(advice.into());
+            }
             return match near {
                 Some(near) if near.is_same_operation && self.matching.nearest => {
                     let twins = self.exact(&near.entry.call, &[near.entry.origin]).next();

@@ -20,6 +20,7 @@ mod miss;
 mod nearest;
 mod operation;
 mod origins;
+mod preflight;
 mod progress;
 mod recorded;
 mod responder;

@@ -19,7 +19,7 @@ use super::origins::{Via, origin_of, same_site};
 use super::progress::{Progress, lock, make_room};
 use super::responder::{Fault, Incoming, Outcome, Reply, Responder};
 use super::rules::{Rule, RuleSettings, Selector};
-use super::{admin, events};
+use super::{admin, events, preflight};
 
 const MOST_WORKERS: usize = 10_000;
 
@@ -176,6 +176,9 @@ impl Mock {
                 (reply, found.difference)
             }
             Err(miss) => {
+                if let Some(response) = preflight::allow(&self.library, &incoming.request, via) {
+                    return (Reply::new(response, Outcome::Match), None);
+                }
                 let forward_to = self
                     .forward_misses
                     .then(|| self.real_url(call, url, via))

@@ -59,7 +59,7 @@ impl StandIns {
 
 fn redacted(request: &Request, matching: &Matching) -> Call {
     let mut exchange = Exchange::new(request.clone(), None);
-    let mut redactor = Redactor::new(&matching.redacted);
+    let mut redactor = Redactor::new(&matching.redacted).knowing(&matching.secrets);
     redactor.learn(&exchange);
     redactor.apply(&mut exchange);
     Call::new(&exchange.request, &matching.ignore, &matching.limits)
