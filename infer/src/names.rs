@@ -17,11 +17,16 @@ fn words(name: &str) -> Vec<String> {
     words
 }
 
+/// An XML name without its prefix.
+pub(crate) fn local(name: &str) -> &str {
+    name.rsplit(':').next().unwrap_or_default()
+}
+
 /// For a name such as `productId`, the noun of the thing that it identifies. The noun is empty
 /// for a bare `id`, and there is none for a name that identifies nothing.
 pub(crate) fn identified(name: &str) -> Option<String> {
     const IDS: &[&str] = &["id", "ids", "uuid", "guid", "key", "slug", "ref", "sku"];
-    let words = words(name);
+    let words = words(local(name));
     let (last, noun) = words.split_last()?;
     IDS.contains(&last.as_str())
         .then(|| singular(&noun.concat()))

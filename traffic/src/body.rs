@@ -7,7 +7,7 @@ use percent_encoding::percent_decode;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
-use crate::{Body, Headers, Limits, Value, body_multipart};
+use crate::{Body, Headers, Limits, Value, body_multipart, body_xml};
 
 /// A form with more fields than this is taken as text, since servers refuse it too.
 pub(crate) const MOST_FIELDS: usize = 10_000;
@@ -22,6 +22,11 @@ pub enum Content {
     /// An object of parts, with an array for a repeated name. A plain field is a string. A part
     /// with a file name or a type of its own is `{"filename": …, "content_type": …, "content": …}`.
     Multipart,
+    /// An object with the root element as its one field. An element that holds only text is a
+    /// string. Any other is an object: `@name` for an attribute or a namespace declaration, `#text`
+    /// for text, and its children by their prefixed names. Neighbours of one name are an array, and
+    /// a name that comes back after others is numbered, as in `name#2`.
+    Xml,
     /// A string. An empty body is the empty string.
     Text,
     /// [`Value::Bytes`].
@@ -53,6 +58,7 @@ impl Content {
                 let boundary = boundary.as_deref().unwrap_or(body_multipart::BOUNDARY);
                 body_multipart::encode(value, boundary).into()
             }
+            (Content::Xml, value @ Value::Object(_)) => body_xml::encode(value).into(),
             (_, Value::Bytes(bytes)) => bytes.clone(),
             (_, value) => plain(value).into_owned().into(),
         }
@@ -61,15 +67,17 @@ impl Content {
 
 fn parse_structure(content_type: &str, bytes: &Bytes, limits: &Limits) -> Option<(Content, Value)> {
     let json = || Some((Content::Json, Value::from_json(bytes, limits.nesting).ok()?));
-    let json_container = || match bytes.trim_ascii_start().first() {
-        Some(b'{' | b'[') => json(),
+    let xml = || Some((Content::Xml, body_xml::parse(bytes, limits.nesting)?));
+    let unlabelled = || match bytes.trim_ascii_start() {
+        [b'{' | b'[', ..] => json(),
+        [b'<', b'?', b'x', b'm', b'l', ..] => xml(),
         _ => None,
     };
     match &*essence(content_type) {
-        "" | "text/plain" => json_container(),
+        "" | "text/plain" => unlabelled(),
         // `curl -d` gives this type to whatever it sends.
         "application/x-www-form-urlencoded" => {
-            json_container().or_else(|| Some((Content::Form, parse_form(bytes)?)))
+            unlabelled().or_else(|| Some((Content::Form, parse_form(bytes)?)))
         }
         "multipart/form-data" => {
             let boundary = parameter(content_type, "boundary")?;
@@ -77,6 +85,8 @@ fn parse_structure(content_type: &str, bytes: &Bytes, limits: &Limits) -> Option
             Some((Content::Multipart, parts))
         }
         other if is_json(other) => json(),
+        "application/xhtml+xml" | "image/svg+xml" => None,
+        other if other.ends_with("/xml") || other.ends_with("+xml") => xml(),
         _ => None,
     }
 }

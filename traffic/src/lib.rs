@@ -3,6 +3,7 @@
 mod body;
 mod body_coding;
 mod body_multipart;
+mod body_xml;
 mod exchange;
 pub mod har;
 mod hosts;

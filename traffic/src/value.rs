@@ -7,6 +7,9 @@ use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+/// The key of an XML element's text. It names nothing, so the text goes by the element's name.
+pub(crate) const XML_TEXT: &str = "#text";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Value {
     #[default]
@@ -229,8 +232,8 @@ impl Value {
                 }
             }
             Value::Object(fields) => {
-                for (name, value) in fields {
-                    value.leaves_under(name, visit);
+                for (key, value) in fields {
+                    value.leaves_under(if key == XML_TEXT { name } else { key }, visit);
                 }
             }
             leaf => visit(name, leaf),
@@ -241,7 +244,8 @@ impl Value {
 impl Place {
     /// The name of the last field on the way.
     pub fn name(&self) -> &str {
-        self.keys().last().unwrap_or_default()
+        let named = self.keys().filter(|key| *key != XML_TEXT);
+        named.last().unwrap_or_default()
     }
 
     /// The names of the fields on the way, without the array indexes.

@@ -2,8 +2,9 @@
 
 mod graphql;
 mod json_rpc;
+mod soap;
 
-use tapfuzz_traffic::{Limits, Place, Step, Value};
+use tapfuzz_traffic::{Content, Limits, Place, Step, Value};
 
 use crate::{Call, Part, names};
 
@@ -17,6 +18,8 @@ pub enum Protocol {
     /// The body or the query holds a GraphQL document with this operation, and its variables.
     /// An anonymous operation is named after its root fields, as in `{user,posts}`.
     GraphQl { operation: String },
+    /// The body is a SOAP envelope around an element of this name.
+    Soap { operation: String },
 }
 
 impl Protocol {
@@ -25,20 +28,28 @@ impl Protocol {
             let method = method.to_owned();
             return Protocol::JsonRpc { method };
         }
+        if let Some(operation) = soap_operation(call) {
+            let operation = operation.to_owned();
+            return Protocol::Soap { operation };
+        }
         graphql::in_call(call).map_or(Protocol::Rest, |found| Protocol::GraphQl {
             operation: found.name,
         })
     }
 
     /// Whether this place of a call's input belongs to the protocol and not to the operation.
-    /// The body as a whole does, and `params` and `variables` do not.
+    /// The body as a whole does, and `params` and `variables` do not. So does the declaration of
+    /// an XML namespace, in any protocol.
     pub fn is_envelope(&self, place: &Place) -> bool {
         let key = match place.0.get(1) {
             Some(Step::Key(key)) => Some(&**key),
             _ => None,
         };
         match (self, Part::of(place), key) {
+            _ if place.name().starts_with("@xmlns") => true,
             (Protocol::Rest, ..) => false,
+            (Protocol::Soap { .. }, Some(Part::Header), Some("soapaction")) => true,
+            (Protocol::Soap { .. }, Some(Part::Body), _) => soap::is_frame(place),
             (_, Some(Part::Body), None) => true,
             (Protocol::JsonRpc { .. }, Some(Part::Body), Some(key)) => {
                 json_rpc::ENVELOPE.contains(&key)
@@ -50,13 +61,14 @@ impl Protocol {
         }
     }
 
-    /// Whether the body of a reply reports a failure, whatever its status: a JSON-RPC `error`, or
-    /// GraphQL `errors` with no data beside them.
+    /// Whether the body of a reply reports a failure, whatever its status: a JSON-RPC `error`, a
+    /// SOAP fault, or GraphQL `errors` with no data beside them.
     pub fn is_failure(&self, body: &Value) -> bool {
         let given = |name| body.field(name).filter(|value| **value != Value::Null);
         match self {
             Protocol::Rest => false,
             Protocol::JsonRpc { .. } => given("error").is_some(),
+            Protocol::Soap { .. } => soap::payload(body) == Some("Fault"),
             Protocol::GraphQl { .. } => {
                 let data = given("data").map(Value::fields).unwrap_or_default();
                 matches!(given("errors"), Some(Value::Array(errors)) if !errors.is_empty())
@@ -65,28 +77,36 @@ impl Protocol {
         }
     }
 
-    /// The JSON-RPC method or the GraphQL operation.
+    /// The name of the method or operation.
     pub fn name(&self) -> Option<&str> {
         match self {
             Protocol::Rest => None,
-            Protocol::JsonRpc { method: name } | Protocol::GraphQl { operation: name } => {
-                Some(name)
-            }
+            Protocol::JsonRpc { method: name }
+            | Protocol::GraphQl { operation: name }
+            | Protocol::Soap { operation: name } => Some(name),
         }
     }
 
     /// The fields of a reply that hold what a success and a failure give.
     pub(crate) fn outcome_fields(&self) -> Option<(&'static str, &'static str)> {
         match self {
-            Protocol::Rest => None,
+            Protocol::Rest | Protocol::Soap { .. } => None,
             Protocol::JsonRpc { .. } => Some(("result", "error")),
             Protocol::GraphQl { .. } => Some(("data", "errors")),
         }
     }
 }
 
+fn soap_operation(call: &Call) -> Option<&str> {
+    let body = call.part(Part::Body);
+    soap::payload(body.filter(|_| call.content == Some(Content::Xml))?)
+}
+
 /// Whether the call only reads, if its protocol has a say in that.
 pub(crate) fn is_safe(call: &Call) -> Option<bool> {
+    if let Some(operation) = soap_operation(call) {
+        return Some(names::means_reading(operation));
+    }
     let of_request = |request: &Value| match json_rpc::method(request) {
         Some(method) => Some(names::means_reading(method)),
         None => graphql::in_request(request).map(|found| found.is_safe()),

@@ -122,3 +122,34 @@ fn graphql_variables_in_a_query_are_a_value_and_the_rest_is_envelope() {
     assert_eq!(sent, r#"{"id":7}"#);
     assert!(!api.examples[0].succeeded());
 }
+
+#[test]
+fn soap_is_split_by_operation_and_linked_like_json() {
+    let envelope = |body: &str| {
+        format!(
+            "Content-Type: text/xml | <s:Envelope xmlns:s='urn:s'><s:Body>{body}</s:Body></s:Envelope>"
+        )
+    };
+    let exchange = |sent, got| format!("POST /ws | {} -> {}", envelope(sent), envelope(got));
+    let create = exchange(
+        "<m:AddOrder/>",
+        "<m:Added><m:orderId>7</m:orderId></m:Added>",
+    );
+    let get = exchange(
+        "<m:GetOrder><m:orderId>7</m:orderId></m:GetOrder>",
+        "<s:Fault/>",
+    );
+    let session = [&*create, &*get];
+    assert_eq!(
+        operations(&session),
+        ["POST /ws AddOrder", "POST /ws GetOrder"]
+    );
+    assert_eq!(
+        links(&session),
+        [
+            "body.s:Envelope.s:Body.m:GetOrder.m:orderId <- 0:body.s:Envelope.s:Body.m:Added.m:orderId"
+        ]
+    );
+    let get = &infer(&session).examples[1];
+    assert!(get.call.is_safe() && get.failed);
+}
