@@ -13,6 +13,7 @@ mod record;
 mod redact;
 mod replay;
 mod serve;
+mod table;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod harness;
+mod inference;
 mod rate;
 mod same_replies;
 mod traffic;
@@ -19,6 +20,7 @@ enum Benchmark {
     Rate(rate::Args),
     Record(traffic::record::Args),
     Mock(traffic::mock::Args),
+    Inference(inference::Args),
 }
 
 impl Benchmark {
@@ -29,6 +31,7 @@ impl Benchmark {
             Benchmark::Rate(args) => rate::run(args),
             Benchmark::Record(args) => traffic::record::run(args),
             Benchmark::Mock(args) => traffic::mock::run(args),
+            Benchmark::Inference(args) => inference::run(args),
         }
     }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 
 use tapfuzz_traffic::Place;
 
-use crate::{Call, Protocol, Shape, template};
+use crate::routes::segments::parameter_names;
+use crate::{Call, Protocol, Shape};
 
 #[derive(Debug, Default)]
 pub struct Api {
@@ -21,11 +22,23 @@ pub struct Api {
     pub words: Vec<(String, String)>,
     /// How many exchanges were no calls of the API: static files, preflights and tunnels.
     pub set_aside: usize,
-    /// Whether any call was more than the fetching of a page.
-    pub has_api_calls: bool,
+    pub role: Role,
 }
 
-#[derive(Debug)]
+/// The part that an origin plays in a recording.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    #[default]
+    App,
+    /// It logs users in to another origin.
+    Issuer,
+    /// It serves another origin's pages with analytics, advertisements or the like.
+    ThirdParty,
+    /// No call was more than the fetching of a page or a file.
+    Pages,
+}
+
+#[derive(Clone, Debug)]
 pub struct Example {
     pub call: Call,
     /// The position of its operation in [`Api::operations`].
@@ -35,7 +48,7 @@ pub struct Example {
     pub failed: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Operation {
     /// Given for a step of the login on another origin, which is no operation of this API.
     pub origin: Option<String>,
@@ -44,7 +57,7 @@ pub struct Operation {
     /// What follows a parameter in the last segment, such as `.json` or `:cancel`.
     pub suffix: String,
     pub protocol: Protocol,
-    /// The shape of [`Call::input`].
+    /// The shape of [`Call::input`], but for its path.
     pub input: Shape,
     /// The shape of the reply's body, by status.
     pub replies: BTreeMap<u16, Shape>,
@@ -68,6 +81,12 @@ impl Api {
     /// The position of the operation that a call descends from.
     pub fn operation_of(&self, call: &Call) -> usize {
         self.examples[call.id as usize].operation
+    }
+
+    /// How many calls were recorded.
+    pub fn calls(&self) -> usize {
+        let own = self.operations.iter().filter(|o| o.origin.is_none());
+        own.map(|operation| operation.calls).sum()
     }
 
     /// The examples that go to the API itself, and not to the origin of its login.
@@ -108,7 +127,7 @@ impl Operation {
                 _ => None,
             });
         let literals: Vec<_> = literals.collect();
-        let mut names = template::parameter_names(&literals).into_iter();
+        let mut names = parameter_names(&literals).into_iter();
         let segments = literals.iter().map(|literal| match literal {
             Some(text) => format!("/{text}"),
             None => format!("/{{{}}}", names.next().unwrap_or_default()),

@@ -1,8 +1,10 @@
 //! A request as data that can be changed and sent again, and a reply as data to link to.
 
+use std::collections::HashSet;
+
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
-use tapfuzz_traffic::{Content, Limits, Place, Request, Response, Step, Value};
+use tapfuzz_traffic::{Content, Limits, Place, Request, Step, Value};
 
 use crate::protocol;
 
@@ -127,7 +129,7 @@ pub fn is_routine_header(name: &str) -> bool {
 }
 
 impl Call {
-    pub(crate) fn from_request(id: u32, request: &Request, limits: &Limits) -> Call {
+    pub(crate) fn from_request(request: &Request, limits: &Limits) -> Call {
         let segments = request.url.path_segments().into_iter().flatten();
         let path = segments.map(|segment| Value::String(decode(segment)));
         let headers = request
@@ -153,13 +155,24 @@ impl Call {
         }
         let fields = input.into_iter().map(|(part, v)| (part.name().into(), v));
         Call {
-            id,
+            id: 0,
             method: request.method.to_string(),
             origin: None,
             user: None,
             suffix: String::new(),
             content,
             input: Value::Object(fields.collect()),
+        }
+    }
+
+    /// Moves the operation's `suffix` out of the last segment, unless a reply named the whole.
+    pub(crate) fn take_suffix(&mut self, suffix: &str, labels: &HashSet<String>) {
+        if let Some(Value::Array(segments)) = self.part_mut(Part::Path)
+            && let Some(Value::String(last)) = segments.last_mut()
+            && !labels.contains(last)
+        {
+            last.truncate(last.len() - suffix.len());
+            self.suffix = suffix.to_owned();
         }
     }
 
@@ -202,34 +215,6 @@ impl Call {
     }
 }
 
-/// The field of [`reply_value`] that holds the last path segment of `Location`.
-pub(crate) const LOCATION: &str = "location";
-
-/// A reply as the object that links point into: `body`, `cookie`, `header` and `location`.
-pub fn reply_value(response: &Response, limits: &Limits) -> Value {
-    let headers = &response.headers;
-    let lower = headers
-        .iter()
-        .map(|(name, v)| (name.to_ascii_lowercase(), v));
-    let mut fields = Vec::new();
-    if !response.body.bytes.is_empty() {
-        let (_, body) = Content::parse(headers, &response.body, limits);
-        fields.push((Part::Body.name(), body));
-    }
-    fields.push((
-        Part::Cookie.name(),
-        Value::from_pairs(headers.set_cookies()),
-    ));
-    fields.push((Part::Header.name(), Value::from_pairs(lower)));
-    let path = headers
-        .get("location")
-        .and_then(|url| url.split(['?', '#']).next());
-    if let Some(last) = path.and_then(|path| path.trim_end_matches('/').rsplit('/').next()) {
-        fields.push((LOCATION, Value::String(decode(last))));
-    }
-    Value::Object(fields.into_iter().map(|(k, v)| (k.into(), v)).collect())
-}
-
-fn decode(segment: &str) -> String {
+pub(crate) fn decode(segment: &str) -> String {
     percent_decode_str(segment).decode_utf8_lossy().into()
 }

@@ -3,14 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use tapfuzz_lattice::Format;
-use tapfuzz_traffic::{Link, Place, Value, is_credential_name};
+use tapfuzz_traffic::{Link, Place, Spelling, Value, is_credential_name};
 
-use crate::call::{Call, LOCATION, Part, is_routine_header};
-use crate::{Protocol, looks_like_value, names};
+use crate::assembly::Seen;
+use crate::call::{Call, Part, is_routine_header};
+use crate::nouns::{Subject, names_own_resource};
+use crate::reply::is_handout;
+use crate::{Operation, Protocol, Segment, looks_like_value, names};
 
 /// How many of the places where one text appeared are remembered.
 const SOURCES: usize = 32;
-const LONGEST_TEXT: usize = 8192;
+const LONGEST_TEXT: usize = 64 << 10;
 
 #[derive(Default)]
 pub(crate) struct Linker {
@@ -19,72 +22,160 @@ pub(crate) struct Linker {
     invented: HashSet<String>,
 }
 
+#[derive(Clone)]
 struct Source {
     call: u32,
+    origin: usize,
     place: Place,
+    spelling: Spelling,
     /// The kind of thing that the value identifies, if it is an id.
     noun: Option<String>,
     /// The reply is to the call that made that thing.
     created: bool,
 }
 
+/// A value of a request that may be a link.
+struct Use<'a> {
+    origin: usize,
+    place: &'a Place,
+    /// The kind of thing that it would identify.
+    noun: Option<String>,
+}
+
+/// Visits the values of a call that the client may have taken from a reply.
+fn each_value<'a>(call: &'a Call, visit: &mut impl FnMut(&Place, &'a Value, &'a str)) {
+    let protocol = Protocol::of(call);
+    call.input.walk(&mut |place, value| {
+        if let Some(text) = value.text()
+            && (1..=LONGEST_TEXT).contains(&text.len())
+            && !(Part::of(place) == Some(Part::Header) && is_routine_header(place.name()))
+            && !protocol.is_envelope(place)
+        {
+            visit(place, value, text);
+        }
+    });
+}
+
+/// The texts of a call that are worth seeking in earlier replies, each small id with its noun.
+pub(crate) fn candidates(call: &Call) -> Vec<(&str, Option<String>)> {
+    let subject = Subject::of(call);
+    let mut found = Vec::new();
+    each_value(call, &mut |place, _, text| {
+        let is_segment = Part::of(place) == Some(Part::Path);
+        let text = text.rsplit(' ').next().unwrap_or_default();
+        if is_distinctive(text) && (!is_segment || looks_like_value(text) || text.contains('-')) {
+            found.push((text, None));
+        } else if !text.is_empty() && (!is_segment || looks_like_value(text)) {
+            found.extend(subject.in_request(place).map(|noun| (text, Some(noun))));
+        }
+    });
+    found
+}
+
 impl Linker {
-    /// Turns each part of `call` that an earlier reply gave into a link.
-    pub fn link(&mut self, call: &mut Call) {
-        let protocol = Protocol::of(call);
+    /// Turns each part of the call that an earlier reply gave into a link, and learns its reply.
+    pub fn add(&mut self, seen: &mut Seen, operation: &Operation) {
+        let call = &seen.example.call;
+        let subject = Subject::of(call);
         let mut links = Vec::new();
-        call.input.walk(&mut |place, value| {
-            let Some(text) = value.text() else { return };
-            let is_header = Part::of(place) == Some(Part::Header);
-            if (is_header && is_routine_header(place.name())) || protocol.is_envelope(place) {
+        each_value(call, &mut |place, value, text| {
+            let segment = Part::segment_index(place).map(|index| &operation.path[index]);
+            if matches!(segment, Some(Segment::Literal(_))) && !is_distinctive(text) {
                 return;
             }
-            // An authentication scheme stands before its token.
-            let start = text
-                .rfind(' ')
-                .filter(|_| is_header)
-                .map_or(0, |space| space + 1);
-            let (prefix, text) = text.split_at(start);
-            if let Some(source) = self.source(call, place, text) {
-                let link = Link {
-                    call: source.call,
-                    place: source.place.clone(),
-                    prefix: prefix.to_owned(),
-                    recorded: value.clone(),
-                    ..Link::default()
-                };
-                links.push((place.clone(), link));
-            } else if !self.given.contains_key(text) && text.len() <= LONGEST_TEXT {
-                self.invented.insert(text.to_owned());
+            let used = Use {
+                origin: seen.origin,
+                place,
+                noun: subject.in_request(place),
+            };
+            match self.link(&used, text) {
+                Some(mut link) => {
+                    link.recorded = value.clone();
+                    links.push((place.clone(), link));
+                }
+                None => {
+                    let texts = [text, text.rsplit(' ').next().unwrap_or_default()];
+                    let new = texts.into_iter().filter(|t| !self.given.contains_key(*t));
+                    self.invented.extend(new.map(str::to_owned));
+                }
             }
         });
+        self.learn(seen);
         for (place, link) in links {
-            if let Some(value) = call.input.get_mut(&place) {
+            if let Some(value) = seen.example.call.input.get_mut(&place) {
                 *value = Value::Link(Box::new(link));
             }
         }
     }
 
-    fn source(&self, call: &Call, place: &Place, text: &str) -> Option<&Source> {
+    /// A link for the whole of `text`, or for what follows a scheme such as `Bearer ` or `token:`.
+    fn link(&self, used: &Use, text: &str) -> Option<Link> {
+        let space = text
+            .rfind(' ')
+            .filter(|_| Part::of(used.place) == Some(Part::Header));
+        let is_scheme = |&end: &usize| {
+            text[..end]
+                .bytes()
+                .all(|b| b.is_ascii_alphabetic() || b == b' ')
+        };
+        let label = text.find([':', '=']).filter(is_scheme);
+        let starts = [space, label].into_iter().flatten().map(|end| end + 1);
+        [0].into_iter().chain(starts).find_map(|start| {
+            let (prefix, text) = text.split_at(start);
+            let encoded = || {
+                let plain = Spelling::Decoded.apply(text);
+                let source = self.source(used, &plain)?;
+                let fits =
+                    source.spelling == Spelling::Same && Spelling::Encoded.apply(&plain) == text;
+                fits.then_some((source, Spelling::Encoded))
+            };
+            let as_given = self
+                .source(used, text)
+                .map(|source| (source, source.spelling));
+            let (source, spelling) = as_given.or_else(|| text.contains('%').then(encoded)?)?;
+            Some(Link {
+                call: source.call,
+                place: source.place.clone(),
+                prefix: prefix.to_owned(),
+                spelling,
+                recorded: Value::Null,
+            })
+        })
+    }
+
+    fn source(&self, used: &Use, text: &str) -> Option<&Source> {
         let sources = self.given.get(text)?;
-        if Part::of(place) == Some(Part::Cookie) {
-            let same_cookie = sources.iter().find(|source| source.place == *place);
-            if same_cookie.is_some() {
-                return same_cookie;
-            }
+        let own = || sources.iter().filter(|source| source.origin == used.origin);
+        let (place, name) = (used.place, used.place.name());
+        if Part::of(place) == Some(Part::Cookie)
+            && let Some(same_cookie) = sources.iter().find(|source| source.place == *place)
+        {
+            return Some(same_cookie);
         }
-        let is_credential = is_credential_name(place.name()) && text.len() >= 4;
-        if (is_credential || is_distinctive(text)) && !self.invented.contains(text) {
+        let is_learned = !self.invented.contains(text);
+        if is_learned && is_credential_name(name) && text.len() >= 4 {
             return sources.first();
         }
+        let is_word = text.len() < 4 || text.bytes().all(|b| b.is_ascii_lowercase());
+        let hands_out = |s: &&Source| is_handout(&s.place) && s.place.name() == name;
+        if let Some(handout) = sources.iter().rfind(hands_out)
+            && is_learned
+            && !is_word
+        {
+            return Some(handout);
+        }
+        if is_learned && is_distinctive(text) {
+            return own().next().or(sources.first());
+        }
         // Small numbers turn up everywhere, so the names have to agree too.
-        let noun = noun_in_request(call, place, text)?;
-        let agrees = |s: &&Source| s.noun.as_ref().is_some_and(|n| names::alike(n, &noun));
         let in_path = Part::of(place) == Some(Part::Path);
-        let latest_created = || sources.iter().rev().filter(|source| source.created);
+        let noun = used.noun.as_ref();
+        let noun = noun.filter(|_| is_learned || !in_path || looks_like_value(text))?;
+        let agrees = |s: &&Source| s.noun.as_ref().is_some_and(|n| names::alike(n, noun));
+        let latest_created = || own().rev().filter(|source| source.created);
         latest_created()
             .find(agrees)
-            .or_else(|| sources.iter().find(agrees))
+            .or_else(|| own().find(agrees))
             // An id that only this one reply ever gave needs no agreement.
             .or_else(|| {
                 latest_created()
@@ -93,104 +184,63 @@ impl Linker {
             })
     }
 
-    /// Remembers what the successful reply to `call` gave.
-    pub fn learn(&mut self, call: &Call, reply: &Value) {
-        let protocol = Protocol::of(call);
-        reply.walk(&mut |place, value| {
-            if protocol.is_envelope(place) {
+    fn learn(&mut self, seen: &Seen) {
+        let call = &seen.example.call;
+        let (protocol, subject) = (Protocol::of(call), Subject::of(call));
+        seen.reply.walk(&mut |place, value| {
+            let text = value.text().unwrap_or_default();
+            let is_in_envelope = place.0.len() > 1 && protocol.is_envelope(place);
+            if !(1..=LONGEST_TEXT).contains(&text.len()) || is_in_envelope {
                 return;
             }
-            let Some(text) = value
-                .text()
-                .filter(|t| (1..=LONGEST_TEXT).contains(&t.len()))
-            else {
-                return;
-            };
-            let noun = noun_in_reply(call, place);
-            let is_cookie = Part::of(place) == Some(Part::Cookie);
-            if noun.is_none()
-                && !is_cookie
-                && !is_distinctive(text)
-                && !is_credential_name(place.name())
-            {
+            let part = Part::of(place);
+            let is_credential = || part == Some(Part::Cookie) || is_credential_name(place.name());
+            // A refusal may bring the session or the CSRF token that the next try needs.
+            if !seen.example.succeeded() && (part == Some(Part::Body) || !is_credential()) {
                 return;
             }
-            let sources = self.given.entry(text.to_owned()).or_default();
-            if sources.len() == SOURCES {
-                // The first is where the value came from, and the latest are the likeliest.
-                sources.remove(1);
+            let noun = subject.in_reply(place);
+            if noun.is_none() && !is_handout(place) && !is_distinctive(text) && !is_credential() {
+                return;
             }
-            sources.push(Source {
+            let mut source = Source {
                 call: call.id,
+                origin: seen.origin,
                 place: place.clone(),
+                spelling: Spelling::Same,
+                created: noun.is_some() && names_own_resource(call, place),
                 noun,
-                created: names_own_resource(call, place),
-            });
+            };
+            let decoded = Spelling::Decoded.apply(text);
+            if decoded != text {
+                self.remember(text, source.clone());
+                source.spelling = Spelling::Decoded;
+            }
+            self.remember(&decoded, source);
         });
+    }
+
+    fn remember(&mut self, text: &str, source: Source) {
+        let sources = self.given.entry(text.to_owned()).or_default();
+        if sources.len() == SOURCES {
+            // The first is where the value came from, and the latest are the likeliest.
+            sources.remove(1);
+        }
+        sources.push(source);
     }
 }
 
 /// Whether two equal texts of this look are unlikely to be equal by chance.
 fn is_distinctive(text: &str) -> bool {
-    let format = Format::of(text);
-    let is_opaque = !text.contains(char::is_whitespace)
-        && (text.contains(|c: char| c.is_ascii_digit()) || text.len() >= 16);
-    let is_everyday = format.is("moment") || (format.is("number") && !format.is("integer"));
-    text.len() >= 6 && is_opaque && !is_everyday
-}
-
-/// The noun of the last literal segment before `end`.
-fn collection(call: &Call, end: usize) -> Option<String> {
-    let before = call.segments().iter().take(end).rev();
-    let mut words = before.filter_map(|segment| match segment {
-        Value::String(text) if !text.is_empty() && !looks_like_value(text) => Some(text),
-        _ => None,
-    });
-    words.next().map(|word| names::noun(word))
-}
-
-/// The noun that a field identifies. A bare `id` takes it from its object, or else from the path.
-fn noun_of_field(call: &Call, place: &Place) -> Option<String> {
-    const ENVELOPES: &[&str] = &["data", "result", "results", "content", "value", "records"];
-    let noun = names::identified(place.name())?;
-    if !noun.is_empty() {
-        return Some(noun);
-    }
-    let keys: Vec<_> = place.keys().skip(1).collect();
-    match keys
-        .iter()
-        .rev()
-        .skip(1)
-        .find(|key| !ENVELOPES.contains(key))
-    {
-        // At the top, `items` is a page of the collection rather than a kind of thing.
-        Some(&owner) if owner != "items" || keys.len() > 2 || !call.is_safe() => {
-            Some(names::noun(owner))
-        }
-        _ => collection(call, usize::MAX),
-    }
-}
-
-fn noun_in_request(call: &Call, place: &Place, text: &str) -> Option<String> {
-    match Part::segment_index(place) {
-        Some(index) if looks_like_value(text) => collection(call, index),
-        Some(_) => None,
-        None => noun_of_field(call, place),
-    }
-}
-
-fn noun_in_reply(call: &Call, place: &Place) -> Option<String> {
-    match Part::of(place) {
-        Some(Part::Body) if place.0.len() > 1 => noun_of_field(call, place),
-        Some(Part::Body) => collection(call, usize::MAX).filter(|_| !call.is_safe()),
-        _ if place.name() == LOCATION && place.0.len() == 1 => collection(call, usize::MAX),
-        _ => None,
-    }
-}
-
-/// Whether `place`, in the reply to `call`, holds the id of the thing that the call itself made.
-pub fn names_own_resource(call: &Call, place: &Place) -> bool {
-    let in_list = place.keys().count() < place.0.len();
-    let nouns = noun_in_reply(call, place).zip(collection(call, usize::MAX));
-    call.method == "POST" && !in_list && nouns.is_some_and(|(a, b)| names::alike(&a, &b))
+    let is_opaque = || {
+        !text
+            .trim_start_matches("Bearer ")
+            .contains(char::is_whitespace)
+            && (text.contains(|c: char| c.is_ascii_digit()) || text.len() >= 16)
+    };
+    let is_everyday = || {
+        let format = Format::of(text);
+        format.is("moment") || (format.is("number") && !format.is("integer"))
+    };
+    text.len() >= 6 && is_opaque() && !is_everyday()
 }

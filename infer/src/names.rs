@@ -1,7 +1,9 @@
 //! What the names of fields and path segments suggest.
 
+use tapfuzz_traffic::is_credential_name;
+
 /// The words of `orderItem_ID`, in lower case.
-fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
     let mut after_lower = false;
     for c in name.chars() {
@@ -38,12 +40,109 @@ pub(crate) fn is_label(name: &str) -> bool {
     identified(name).is_some() || words(name).last().is_some_and(|w| LABELS.contains(&&**w))
 }
 
-/// Whether a path segment such as `sign_in` or `login.php` names a login.
-pub(crate) fn means_login(segment: &str) -> bool {
-    let word = words(segment).concat();
-    ["login", "logon", "signin", "session", "auth"]
+/// Whether a path segment or a method, such as `sign_in` or `login.php`, names a login.
+pub(crate) fn means_login(name: &str) -> bool {
+    const WORDS: &str = "session sessions auth authenticate authentication authorize token tokens \
+                         oauth jwt security";
+    let words = words(name);
+    let joined = words.concat();
+    ["login", "logon", "signin"]
         .iter()
-        .any(|known| word.contains(known))
+        .any(|word| joined.contains(word))
+        || words.iter().any(|word| is_among(word, WORDS))
+}
+
+/// Whether a path is one that an identity provider serves.
+pub(crate) fn belongs_to_issuer(path: &str) -> bool {
+    const WORDS: &str = "oauth2 openid oidc saml sso cas idp authn realms known jwks userinfo \
+                         consent approval logout signup register";
+    means_login(path) || words(path).iter().any(|word| is_among(word, WORDS))
+}
+
+/// Whether a call with this name and HTTP method ends a session or revokes a token.
+pub(crate) fn means_logout(name: &str, method: &str) -> bool {
+    let words = words(name);
+    let joined = words.concat();
+    let says = |list| words.iter().any(|word| is_among(word, list));
+    let ends = method == "DELETE" || says("delete destroy end invalidate revoke");
+    ["logout", "logoff", "signout"]
+        .iter()
+        .any(|word| joined.contains(word))
+        || is_among(&joined, "revoke revocation revokeall")
+        || (ends && means_login(name))
+}
+
+/// Whether a call or a field with this name is about getting a new token for an old one.
+pub(crate) fn means_renewal(name: &str) -> bool {
+    words(name)
+        .iter()
+        .any(|word| is_among(word, "refresh renew"))
+}
+
+pub(crate) fn means_creating(name: &str) -> bool {
+    const VERBS: &str = "create add new insert register signup make place open submit post invite";
+    let words = words(name);
+    words.concat() == "signup" || words.iter().any(|word| is_among(word, VERBS))
+}
+
+pub(crate) fn is_csrf(name: &str) -> bool {
+    let joined = words(name).concat();
+    let marks = ["csrf", "xsrf", "authenticity", "requestverification"];
+    name == "_token" || marks.iter().any(|mark| joined.contains(mark))
+}
+
+/// Whether a field with this name holds what a user signs in with.
+pub(crate) fn is_secret(name: &str) -> bool {
+    let is_incidental = || {
+        let joined = words(name).concat();
+        ["captcha", "verifier", "refresh"]
+            .iter()
+            .any(|word| joined.contains(word))
+    };
+    is_credential_name(name) && !is_csrf(name) && !is_incidental()
+}
+
+pub(crate) fn is_user_name(name: &str) -> bool {
+    const NAMES: &str = "user username userid name login email mail account identifier identity \
+                         handle clientid usernameoremail emailaddress loginname";
+    let words = words(local(name));
+    let is_last = |word: &String| is_among(word, "username email login");
+    is_among(&words.concat(), NAMES) || words.last().is_some_and(is_last)
+}
+
+pub(crate) fn is_session_cookie(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    is_credential_name(name)
+        || ["sess", "auth", "sid"]
+            .iter()
+            .any(|part| lower.contains(part))
+}
+
+/// Whether a field with this name only wraps what a message is about.
+pub(crate) fn is_wrapper(name: &str) -> bool {
+    const WRAPPERS: &str = "data result results content value records params variables input \
+                            edges node nodes return Envelope Body";
+    is_among(name, WRAPPERS)
+}
+
+/// The noun in a name such as `createOrder`, `order.get` or `GetOrderByIdQuery`, or in a plain one.
+pub(crate) fn subject(name: &str) -> Option<String> {
+    const OTHERS: &str = "get list find fetch read create add new insert update edit set delete \
+                          remove cancel query mutation request response";
+    let mut words = words(name);
+    words.truncate(
+        words
+            .iter()
+            .position(|word| word == "by")
+            .unwrap_or(usize::MAX),
+    );
+    words.retain(|word| !is_among(word, OTHERS));
+    (!words.is_empty()).then(|| singular(&words.concat()))
+}
+
+/// The noun of a path segment such as `orders` or `orders.json`.
+pub(crate) fn collection(segment: &str) -> String {
+    noun(segment.split(['.', ':']).next().unwrap_or_default())
 }
 
 /// Whether a method such as `eth_getBalance` or `host.get` only reads, to judge by its name.
@@ -62,7 +161,8 @@ pub(crate) fn means_reading(method: &str) -> bool {
         && !words.iter().any(|word| is_among(word, WRITING))
 }
 
-fn is_among(word: &str, list: &str) -> bool {
+/// Whether `word` is in a list with spaces between its words.
+pub(crate) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
@@ -87,7 +187,7 @@ pub(crate) fn is_plural(word: &str) -> bool {
 }
 
 /// `order-items` as `orderitem`.
-pub(crate) fn noun(name: &str) -> String {
+pub fn noun(name: &str) -> String {
     singular(&words(name).concat())
 }
 

@@ -41,40 +41,107 @@ pub struct Shape {
 
 impl Shape {
     pub fn add(&mut self, value: &Value) {
-        let kind = match value {
-            Value::Link(link) => return self.add(&link.recorded),
-            Value::Null => "null",
-            Value::Bool(_) => "boolean",
-            Value::Number(_) => "number",
-            Value::String(_) => "string",
-            Value::Bytes(_) => "bytes",
+        match value {
+            Value::Link(link) => self.add(&link.recorded),
+            Value::Null => self.count("null"),
+            Value::Bytes(_) => self.count("bytes"),
+            Value::String(text) => self.add_string(text),
+            Value::Number(text) => self.add_leaf("number", text, || value.clone()),
+            Value::Bool(_) => {
+                self.add_leaf("boolean", value.text().unwrap_or_default(), || {
+                    value.clone()
+                });
+            }
             Value::Array(items) => {
+                self.count("array");
                 self.arrays += 1;
                 for (index, item) in items.iter().enumerate() {
                     self.item(index).add(item);
                 }
-                "array"
             }
-            Value::Object(fields) => {
-                self.objects += 1;
-                for (name, value) in fields {
-                    self.field(name).add(value);
-                }
-                "object"
-            }
-        };
+            Value::Object(fields) => self.add_object(fields),
+        }
+    }
+
+    pub(crate) fn add_object<'a>(&mut self, fields: impl IntoIterator<Item = &'a (String, Value)>) {
+        self.count("object");
+        self.objects += 1;
+        for (name, value) in fields {
+            self.field(name).add(value);
+        }
+    }
+
+    pub(crate) fn add_string(&mut self, text: &str) {
+        self.add_leaf("string", text, || Value::String(text.to_owned()));
+    }
+
+    fn add_leaf(&mut self, kind: &'static str, text: &str, value: impl FnOnce() -> Value) {
+        self.count(kind);
+        self.evidence.add(text);
+        if self.wants_sample(text) {
+            self.samples.push(value());
+        }
+    }
+
+    fn wants_sample(&self, text: &str) -> bool {
+        self.samples.len() < SAMPLES
+            && (text.len() <= LONGEST_SAMPLE || self.samples.is_empty())
+            && !self.samples.iter().any(|known| known.text() == Some(text))
+    }
+
+    fn count(&mut self, kind: &'static str) {
         self.values += 1;
         if !self.types.contains(&kind) {
             self.types.push(kind);
         }
-        if let Some(text) = value.text() {
-            self.evidence.add(text);
-            if self.samples.len() < SAMPLES
-                && (text.len() <= LONGEST_SAMPLE || self.samples.is_empty())
-                && !self.samples.contains(value)
-            {
-                self.samples.push(value.clone());
+    }
+
+    /// Takes in all that `other` has seen. Of two declarations, this shape's own is kept.
+    pub fn merge(&mut self, other: Shape) {
+        for kind in other.types {
+            if !self.types.contains(&kind) {
+                self.types.push(kind);
             }
+        }
+        for sample in other.samples {
+            if self.wants_sample(sample.text().unwrap_or_default()) {
+                self.samples.push(sample);
+            }
+        }
+        if other.is_map {
+            self.become_map();
+        }
+        for (name, field) in other.fields {
+            match field.declared.is_some() {
+                true => self.fields.entry(name).or_default().merge(field),
+                false => self.field(&name).merge(field),
+            }
+        }
+        for (own, other) in [
+            (&mut self.entries, other.entries),
+            (&mut self.items, other.items),
+        ] {
+            if let Some(other) = other {
+                own.get_or_insert_default().merge(*other);
+            }
+        }
+        if let Some(positions) = other.positions {
+            self.positions.get_or_insert_default();
+            for (index, position) in positions.into_iter().enumerate() {
+                self.item(index).merge(position);
+            }
+        }
+        self.declared = self.declared.take().or(other.declared);
+        self.evidence.merge(&other.evidence);
+        self.values += other.values;
+        self.objects += other.objects;
+        self.arrays += other.arrays;
+    }
+
+    fn become_map(&mut self) {
+        self.is_map = true;
+        for field in std::mem::take(&mut self.fields).into_values() {
+            self.entries.get_or_insert_default().merge(field);
         }
     }
 
@@ -83,7 +150,9 @@ impl Shape {
         if let Some(index) = self.fields.get_index_of(name) {
             return &mut self.fields[index];
         }
-        self.is_map |= self.fields.len() == FIELDS;
+        if self.fields.len() >= FIELDS && self.declared.is_none() {
+            self.become_map();
+        }
         match self.is_map || names::is_data(name) {
             true => self.entries.get_or_insert_default(),
             false => self.fields.entry(name.to_owned()).or_default(),

@@ -38,12 +38,17 @@ pub fn exchange(text: &str) -> Exchange {
     Exchange::new(request, Some(response))
 }
 
+/// The API of the first origin.
 pub fn infer(session: &[&str]) -> Api {
+    infer_all(session).remove(0)
+}
+
+pub fn infer_all(session: &[&str]) -> Vec<Api> {
     let mut inference = Inference::new(Limits::default());
     session
         .iter()
         .for_each(|text| inference.add(&exchange(text)));
-    inference.finish().remove(0)
+    inference.finish()
 }
 
 /// The links of the last call, as `place <- call:place`.

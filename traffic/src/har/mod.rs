@@ -9,5 +9,5 @@ mod side_files;
 mod write;
 mod write_entry;
 
-pub use read::{is_ours, read, read_all};
+pub use read::{is_ours, no_host_matches, read, read_all};
 pub use write::{Encoded, Writer, mend};

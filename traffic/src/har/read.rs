@@ -72,15 +72,23 @@ pub fn read_all(
     if picked {
         return Ok(());
     }
+    ensure!(!others.is_empty(), "no usable entry in {}", list(paths));
+    bail!(no_host_matches(paths, others))
+}
+
+fn list(paths: &[PathBuf]) -> String {
     let files: Vec<_> = paths.iter().map(|p| p.display().to_string()).collect();
-    let files = files.join(", ");
-    ensure!(!others.is_empty(), "no usable entry in {files}");
-    let mut listed: Vec<_> = others.iter().take(MOST_HOSTS_LISTED).cloned().collect();
-    if others.len() > listed.len() {
-        listed.push(format!("and {} more", others.len() - listed.len()));
+    files.join(", ")
+}
+
+/// The error for a `--host` that picks none of the `hosts` that the files hold.
+pub fn no_host_matches(paths: &[PathBuf], hosts: BTreeSet<String>) -> String {
+    let mut listed: Vec<_> = hosts.iter().take(MOST_HOSTS_LISTED).cloned().collect();
+    if hosts.len() > listed.len() {
+        listed.push(format!("and {} more", hosts.len() - listed.len()));
     }
-    let listed = listed.join(", ");
-    bail!("--host matches nothing in {files}; the hosts there are {listed}")
+    let (files, listed) = (list(paths), listed.join(", "));
+    format!("--host matches nothing in {files}; the hosts there are {listed}")
 }
 
 /// Whether this is a plain HAR file that tapfuzz wrote, and so holds nothing that reading drops.

@@ -1,0 +1,72 @@
+use crate::support::{infer, links, operations};
+
+#[test]
+fn a_format_or_a_custom_method_follows_the_parameter() {
+    assert_eq!(
+        operations(&[
+            "GET /issues/7.json",
+            "GET /issues/8.json",
+            "GET /issues.json",
+            "POST /jobs/9:cancel"
+        ]),
+        [
+            "GET /issues/{issueId}.json",
+            "GET /issues.json",
+            "POST /jobs/{jobId}:cancel"
+        ]
+    );
+}
+
+#[test]
+fn two_names_in_a_row_are_two_parameters() {
+    let repo = r#" -> {"stars":1,"forks":2}"#;
+    let session = ["ann/site", "bob/tools", "eve/notes"].map(|path| {
+        [
+            format!("GET /repos/{path}{repo}"),
+            format!(r#"GET /repos/{path}/issues -> [{{"n":1}}]"#),
+        ]
+    });
+    let session: Vec<_> = session.iter().flatten().map(|text| &**text).collect();
+    assert_eq!(
+        operations(&session),
+        [
+            "GET /repos/{repoId}/{value}",
+            "GET /repos/{repoId}/{value}/issues"
+        ]
+    );
+}
+
+#[test]
+fn a_long_recording_keeps_few_examples_with_their_links_and_counts_every_call() {
+    let mut session =
+        vec![r#"POST /login | {"user":"a","password":"p"} -> {"token":"tok-000001"}"#.to_owned()];
+    for n in 0..3000 {
+        let extra = if n == 2900 { r#","gift":true"# } else { "" };
+        session.push(format!(
+            r#"POST /orders | Authorization: Bearer tok-000001 | {{"n":1{extra}}} -> {{"id":{n}}}"#
+        ));
+    }
+    session.push("DELETE /orders/2990 | Authorization: Bearer tok-000001".into());
+    let session: Vec<_> = session.iter().map(|text| &**text).collect();
+    let api = infer(&session);
+    assert_eq!(api.calls(), 3002);
+    assert!(api.examples.len() < 320, "{}", api.examples.len());
+    let body = &api.operations[1].input.fields["body"];
+    assert!(body.requires("n") && body.fields.contains_key("gift") && !body.requires("gift"));
+    let maker = api.examples.len() - 2;
+    assert_eq!(
+        links(&session),
+        [
+            format!("path[1] <- {maker}:body.id"),
+            "header.authorization <- Bearer 0:body.token".into()
+        ]
+    );
+}
+
+#[test]
+fn keys_that_are_data_make_a_map() {
+    let api = infer(&[r#"GET /rates -> {"2024-01-01":1.5,"2024-01-02":2,"base":"EUR"}"#]);
+    let reply = &api.operations[0].replies[&200];
+    assert_eq!(reply.fields.keys().collect::<Vec<_>>(), ["base"]);
+    assert_eq!(reply.entries.as_ref().unwrap().types, ["number"]);
+}
