@@ -72,6 +72,25 @@ fn a_websocket_greets_and_answers_each_message_as_recorded() {
 }
 
 #[test]
+fn a_websocket_that_the_server_closed_is_closed_when_all_has_been_said() {
+    let mut closed = session(&[
+        ("send", "a"),
+        ("receive", "1"),
+        ("send", "b"),
+        ("receive", "2"),
+    ]);
+    closed["_webSocketClose"] = json!({"code": 4001, "reason": "done"});
+    let mock = Mock::of(&[closed]);
+    let mut socket = connect(&mock);
+    assert_eq!(say(&mut socket, "b"), "2".into());
+    assert_eq!(say(&mut socket, "a"), "1".into());
+    let Message::Close(Some(frame)) = socket.read().unwrap() else {
+        panic!("no closing frame");
+    };
+    assert_eq!((frame.code.into(), &*frame.reason), (4001_u16, "done"));
+}
+
+#[test]
 fn json_rpc_replies_that_overtook_each_other_go_to_their_own_calls() {
     let call = |id: u32, method| json!({"jsonrpc": "2.0", "id": id, "method": method}).to_string();
     let mock = Mock::of(&[session(&[

@@ -8,10 +8,11 @@ use nix::sys::signal::Signal;
 use rustls::{ClientConnection, ServerConnection, StreamOwned};
 use tapfuzz_traffic::Direction;
 use tungstenite::handshake::server::Response;
+use tungstenite::protocol::CloseFrame;
 use tungstenite::{ClientRequestBuilder, Message};
 
 use crate::origin::Origin;
-use crate::support::{Folder, PROXY_CA, read_until, reply, wait_for};
+use crate::support::{Folder, HAR, PROXY_CA, read_until, reply, wait_for};
 
 const FIRST_EVENT: &str = "data: 1\n\n";
 
@@ -156,6 +157,7 @@ fn websocket_messages_are_relayed_and_recorded() {
         }
         let exchange = folder.exchanges().remove(0);
         assert_eq!((reply(&exchange).status, &exchange.error), (101, &None));
+        assert_eq!(exchange.close, None);
         let recorded = exchange
             .messages
             .into_iter()
@@ -165,6 +167,36 @@ fn websocket_messages_are_relayed_and_recorded() {
                 .map(|way| (way, message.is_binary(), message.clone().into_data()))
         };
         assert!(recorded.eq(messages.iter().flat_map(both_ways)));
+    }
+}
+
+#[test]
+fn how_the_server_ended_a_websocket_is_recorded() {
+    for (code, reason) in [(4001, "done"), (1006, "")] {
+        let (folder, origin) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let upstream = format!("http://{}", origin.local_addr().unwrap());
+        let proxy = folder.record(&["--upstream", &upstream]);
+        thread::spawn(move || {
+            let mut socket = tungstenite::accept(origin.accept().unwrap().0).unwrap();
+            if code != 1006 {
+                let (code, reason) = (code.into(), reason.into());
+                socket.close(Some(CloseFrame { code, reason })).unwrap();
+                socket.read().ok();
+            }
+        });
+        let mut socket = tungstenite::client("ws://localhost/", proxy.send(""))
+            .unwrap()
+            .0;
+        while socket.read().is_ok() {}
+        drop(socket);
+        let close = wait_for("the entry", || {
+            folder
+                .read(HAR)
+                .contains("Close")
+                .then(|| folder.exchanges().remove(0).close)
+        });
+        let close = close.unwrap();
+        assert_eq!((close.code, &*close.reason), (code, reason));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{Headers, Limits};
 const BROTLI_BUFFER: usize = 1 << 14;
 
 /// The codings that `headers` name, in the order in which they were applied.
-pub(crate) fn codings(headers: &Headers) -> Vec<String> {
+pub fn codings(headers: &Headers) -> Vec<String> {
     let names = headers.all("content-encoding").flat_map(|v| v.split(','));
     names
         .map(|name| name.trim().to_ascii_lowercase())
@@ -41,8 +41,9 @@ pub fn decompress(headers: &Headers, bytes: &[u8], limits: &Limits) -> Result<Ve
     Ok(plain)
 }
 
-fn undo(coding: &str, bytes: &[u8], limit: usize) -> Result<Vec<u8>> {
-    let decoder: Box<dyn Read> = match (coding, bytes) {
+/// Reads `bytes` with one coding undone, and with no limit.
+pub fn decoder<'a>(coding: &str, bytes: &'a [u8]) -> Result<Box<dyn Read + 'a>> {
+    Ok(match (coding, bytes) {
         ("gzip" | "x-gzip", _) => Box::new(MultiGzDecoder::new(bytes)),
         ("deflate", &[a, b, ..]) if a & 0x0f == 8 && u16::from_be_bytes([a, b]) % 31 == 0 => {
             Box::new(ZlibDecoder::new(bytes))
@@ -52,9 +53,12 @@ fn undo(coding: &str, bytes: &[u8], limit: usize) -> Result<Vec<u8>> {
         ("br", _) => Box::new(brotli::Decompressor::new(bytes, BROTLI_BUFFER)),
         ("zstd", _) => Box::new(zstd::Decoder::with_buffer(bytes)?),
         _ => bail!("its coding {coding:?} is unknown"),
-    };
+    })
+}
+
+fn undo(coding: &str, bytes: &[u8], limit: usize) -> Result<Vec<u8>> {
     let mut plain = Vec::new();
-    let mut bounded = decoder.take((limit as u64).saturating_add(1));
+    let mut bounded = decoder(coding, bytes)?.take((limit as u64).saturating_add(1));
     let outcome = bounded.read_to_end(&mut plain);
     outcome.with_context(|| format!("it is damaged {coding}"))?;
     ensure!(plain.len() <= limit, TooLarge(limit));

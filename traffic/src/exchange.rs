@@ -18,6 +18,16 @@ pub struct Exchange {
     pub error: Option<String>,
     /// What passed over the WebSocket that this exchange opened, in order.
     pub messages: Vec<Message>,
+    /// How the server ended that WebSocket, if it did so before the client.
+    pub close: Option<Close>,
+}
+
+/// A WebSocket's closing frame. In HAR it is `_webSocketClose`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Close {
+    /// As RFC 6455 reports it: 1005 for a frame with no code, and 1006 for no frame at all.
+    pub code: u16,
+    pub reason: String,
 }
 
 /// One whole WebSocket message. In HAR it is an item of `_webSocketMessages`, as Chrome writes it.
@@ -76,6 +86,7 @@ impl Exchange {
             response,
             error: None,
             messages: Vec::new(),
+            close: None,
         }
     }
 }

@@ -13,8 +13,8 @@ mod secrets;
 mod value;
 
 pub use body::Content;
-pub use body_coding::decompress;
-pub use exchange::{Body, Direction, Exchange, Headers, Message, Request, Response};
+pub use body_coding::{codings, decoder, decompress};
+pub use exchange::{Body, Close, Direction, Exchange, Headers, Message, Request, Response};
 pub use hosts::HostFilter;
 pub use limits::Limits;
 pub use secrets::{

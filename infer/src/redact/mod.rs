@@ -95,8 +95,9 @@ impl Redactor {
             let scan = Scan::text(&self.chosen, &message.body.bytes);
             message.body.bytes = self.replace(scan, 0..0).into();
         }
-        if let Some(error) = &mut exchange.error {
-            *error = self.replace_text(Scan::text(&self.chosen, error.as_bytes()), 0..0);
+        let reason = exchange.close.as_mut().map(|close| &mut close.reason);
+        for text in exchange.error.iter_mut().chain(reason) {
+            *text = self.replace_text(Scan::text(&self.chosen, text.as_bytes()), 0..0);
         }
         steady::make_steady(exchange);
     }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use http::Method;
-use tapfuzz_traffic::{Body, Direction, Exchange, Message, Request, Response, Value};
+use tapfuzz_traffic::{Body, Close, Direction, Exchange, Message, Request, Response, Value};
 use url::Url;
 
 use super::echo::Echo;
+use super::entry::Entry;
 use super::library::{Library, Matching};
 use super::miss::Miss;
 use super::origins::Via;
@@ -19,16 +20,17 @@ pub struct Conversation {
     greeting: Vec<Message>,
     library: Library,
     progress: Progress,
+    close: Option<Close>,
 }
 
 impl Conversation {
-    pub(super) fn new(url: &Url, messages: &[Message], matching: &Matching) -> Conversation {
+    pub(super) fn new(url: &Url, entry: &Entry, matching: &Matching) -> Conversation {
         let mut url = url.clone();
         url.set_query(None);
         let (mut greeting, mut turns) = (Vec::new(), Vec::<Exchange>::new());
         // Replies may overtake each other, so one that has the id of a call belongs to that call.
         let mut turn_of_id = HashMap::new();
-        for message in messages {
+        for message in &entry.messages {
             let value = Value::from_json(&message.body.bytes, matching.limits.nesting);
             let id = value.ok().and_then(|value| value.field("id").cloned());
             if message.direction == Direction::Send {
@@ -65,12 +67,19 @@ impl Conversation {
             greeting,
             library,
             progress: Progress::default(),
+            close: entry.close.clone(),
         }
     }
 
     /// What the server said before the client said anything.
     pub fn greeting(&self) -> &[Message] {
         &self.greeting
+    }
+
+    /// How the server closed the socket, once the client has said all that it said before that.
+    pub fn close(&self) -> Option<&Close> {
+        let is_over = self.progress.served() == self.library.entries.len();
+        self.close.as_ref().filter(|_| is_over)
     }
 
     pub fn reply(&self, body: Body) -> Result<Vec<Message>, Miss> {

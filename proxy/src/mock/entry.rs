@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use tapfuzz_traffic::{Body, Content, Exchange, Limits, Message, Response, Value};
+use tapfuzz_traffic::{Body, Close, Content, Exchange, Limits, Message, Response, Value};
 
 use super::call::Call;
 use super::field::{Field, Role};
@@ -20,6 +20,7 @@ pub struct Entry {
     pub lacks_body: bool,
     pub response: Arc<Response>,
     pub messages: Vec<Message>,
+    pub close: Option<Close>,
 }
 
 impl Entry {
@@ -43,6 +44,7 @@ impl Entry {
             lacks_body: exchange.request.body.truncated,
             response: Arc::new(response),
             messages,
+            close: exchange.close.clone(),
         };
         match split_reply(&call.batch, &response, limits).filter(|_| exchange.messages.is_empty()) {
             Some(replies) => {

@@ -25,6 +25,11 @@ impl Progress {
         *fresh.unwrap_or(&entries[entries.len() - 1])
     }
 
+    /// How many different entries have been served.
+    pub fn served(&self) -> usize {
+        lock(&self.served).len()
+    }
+
     pub fn remember(&self, sent: &str, recorded: &str) {
         let mut aliases = lock(&self.aliases);
         make_room(&mut aliases, MOST_ALIASES);

@@ -165,8 +165,7 @@ impl Mock {
                     .map_or(Outcome::Match, |_| Outcome::Nearest);
                 let mut reply = Reply::new(found.response, outcome);
                 if reply.response.status == 101 {
-                    let conversation =
-                        Conversation::new(url, &found.entry.messages, &self.library.matching);
+                    let conversation = Conversation::new(url, found.entry, &self.library.matching);
                     reply.conversation = Some(Box::new(conversation));
                 }
                 events::resume(&incoming.request, &mut reply.response);

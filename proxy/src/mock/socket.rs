@@ -57,7 +57,7 @@ pub fn accept(
     response
 }
 
-/// Goes on until the client closes the connection, or sends what was never recorded.
+/// Goes on until either side closes the connection.
 async fn converse(
     upgrade: OnUpgrade,
     conversation: Conversation,
@@ -68,9 +68,14 @@ async fn converse(
     for message in conversation.greeting() {
         socket.send(frame(message)).await?;
     }
-    while let Some(received) = socket.next().await {
-        let received @ (Frame::Text(_) | Frame::Binary(_)) = received? else {
-            continue;
+    let (code, reason) = loop {
+        if let Some(close) = conversation.close() {
+            break (CloseCode::from(close.code), &*close.reason);
+        }
+        let received = match socket.next().await.transpose()? {
+            Some(received @ (Frame::Text(_) | Frame::Binary(_))) => received,
+            Some(_) => continue,
+            None => return Ok(()),
         };
         match conversation.reply(tapfuzz_traffic::Body::new(received.into_data())) {
             Ok(replies) => {
@@ -80,15 +85,18 @@ async fn converse(
             }
             Err(miss) => {
                 responder.missed_message(&miss);
-                let reason = "tapfuzz mock: no recorded message matches".into();
-                socket
-                    .close(Some(CloseFrame {
-                        code: CloseCode::Policy,
-                        reason,
-                    }))
-                    .await?;
+                break (
+                    CloseCode::Policy,
+                    "tapfuzz mock: no recorded message matches",
+                );
             }
         }
+    };
+    if code != CloseCode::Abnormal {
+        let reason = reason.into();
+        let frame = (code != CloseCode::Status).then_some(CloseFrame { code, reason });
+        socket.close(frame).await?;
+        while socket.next().await.transpose()?.is_some() {}
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use jiff::Timestamp;
-use tapfuzz_traffic::{Body, Exchange, Message, Request, Response};
+use tapfuzz_traffic::{Body, Close, Exchange, Message, Request, Response};
 
 use super::Sink;
 use super::decode::decode;
@@ -107,6 +107,10 @@ impl Draft {
                 state.exchange.error = Some(cause);
             }
         });
+    }
+
+    pub fn close(&self, close: Close) {
+        self.change(|state| state.exchange.close = Some(close));
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {

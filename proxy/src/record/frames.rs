@@ -7,10 +7,12 @@ use flate2::{Decompress, FlushDecompress, Status};
 use hudsucker::tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use hudsucker::tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpCode};
 use jiff::Timestamp;
-use tapfuzz_traffic::{Body, Direction, Message};
+use tapfuzz_traffic::{Body, Close, Direction, Message};
 
 /// What a sender takes off the end of each compressed message.
 const DEFLATE_TAIL: [u8; 4] = [0, 0, 0xff, 0xff];
+const LONGEST_CONTROL_FRAME: usize = 125;
+const NO_CODE: u16 = 1005;
 
 pub struct Frames {
     direction: Direction,
@@ -21,6 +23,7 @@ pub struct Frames {
     message: Partial,
     /// Lasts from message to message, since one may refer to the text of those before.
     inflater: Option<Decompress>,
+    closing: Partial,
     closed: bool,
 }
 
@@ -48,12 +51,19 @@ impl Frames {
             frame: None,
             message: Partial::default(),
             inflater: None,
+            closing: Partial::default(),
             closed: false,
         }
     }
 
-    pub fn is_closed(&self) -> bool {
-        self.closed
+    /// The closing frame, once it has come.
+    pub fn close(&self) -> Option<Close> {
+        let (code, reason) = match self.closing.bytes.split_first_chunk() {
+            Some((code, reason)) => (u16::from_be_bytes(*code), reason),
+            None => (NO_CODE, &[][..]),
+        };
+        let reason = String::from_utf8_lossy(reason).into();
+        self.closed.then_some(Close { code, reason })
     }
 
     pub fn feed(&mut self, bytes: &[u8], on_message: &mut impl FnMut(Message)) -> Result<()> {
@@ -64,12 +74,16 @@ impl Frames {
             let length = (frame.length - frame.seen).min(rest.len() as u64);
             let (payload, after) = rest.split_at_mut(length as usize);
             rest = after;
-            if let OpCode::Data(_) = frame.header.opcode {
-                let mask = frame.header.mask.unwrap_or_default().into_iter().cycle();
-                for (byte, key) in payload.iter_mut().zip(mask.skip((frame.seen % 4) as usize)) {
-                    *byte ^= key;
+            let mask = frame.header.mask.unwrap_or_default().into_iter().cycle();
+            for (byte, key) in payload.iter_mut().zip(mask.skip((frame.seen % 4) as usize)) {
+                *byte ^= key;
+            }
+            match frame.header.opcode {
+                OpCode::Data(_) => self.take_in(payload)?,
+                OpCode::Control(Control::Close) => {
+                    self.closing.keep(payload, LONGEST_CONTROL_FRAME)
                 }
-                self.take_in(payload)?;
+                OpCode::Control(_) => {}
             }
             frame.seen += length;
             if frame.seen < frame.length {

@@ -2,12 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use tapfuzz_traffic::Direction;
+use tapfuzz_traffic::{Close, Direction};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf, split};
 
 use super::draft::Draft;
 use super::frames::Frames;
 use crate::upstream::Switched;
+
+/// The code of a connection that ends with no closing frame.
+const DROPPED: u16 = 1006;
 
 pub async fn relay(
     streams: impl Future<Output = Option<(Switched, Switched)>>,
@@ -26,12 +29,21 @@ pub async fn relay(
     drop(draft);
     let listen = |side: usize, bytes: &[u8]| {
         let mut listeners = listeners.lock().expect("no holder panics");
+        let is_server_first = side == 1 && listeners[0].is_some();
         if let Some((frames, draft)) = &mut listeners[side] {
             let outcome = frames.feed(bytes, &mut |message| draft.add_message(message));
             if let Err(cause) = &outcome {
                 draft.fail(format!("later messages are not kept: {cause}"));
             }
-            if outcome.is_err() || frames.is_closed() || bytes.is_empty() {
+            let close = frames.close().or_else(|| {
+                let (code, reason) = (DROPPED, String::new());
+                bytes.is_empty().then_some(Close { code, reason })
+            });
+            let is_over = outcome.is_err() || close.is_some();
+            if let Some(close) = close.filter(|_| is_server_first) {
+                draft.close(close);
+            }
+            if is_over {
                 listeners[side] = None;
             }
         }
@@ -49,7 +61,7 @@ async fn copy(
 ) -> std::io::Result<()> {
     let mut buffer = vec![0; 1 << 14];
     loop {
-        let length = from.read(&mut buffer).await?;
+        let length = from.read(&mut buffer).await.inspect_err(|_| listen(&[]))?;
         listen(&buffer[..length]);
         if length == 0 {
             return to.shutdown().await;

@@ -9,7 +9,7 @@ use url::{ParseError, Url};
 
 use super::lenient::{self, Entry, Pair, Scalar};
 use super::payload::{Loader, decode_base64};
-use crate::{Body, Direction, Exchange, Headers, Message, Request, Response};
+use crate::{Body, Close, Direction, Exchange, Headers, Message, Request, Response};
 
 pub fn to_exchange(entry: Entry, loader: &mut Loader) -> Result<Exchange> {
     let request = request(entry.request.context("request: missing")?, loader)?;
@@ -27,6 +27,9 @@ pub fn to_exchange(entry: Entry, loader: &mut Loader) -> Result<Exchange> {
         let message = message(recorded).with_context(|| format!("_webSocketMessages[{index}]"))?;
         exchange.messages.extend(message);
     }
+    exchange.close = entry
+        .close
+        .map(|lenient::Close { code, reason }| Close { code, reason });
     Ok(exchange)
 }
 

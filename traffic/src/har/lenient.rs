@@ -20,6 +20,16 @@ pub struct Entry<'a> {
     pub error: Scalar<'a>,
     #[serde(rename = "_webSocketMessages")]
     pub messages: Option<Vec<Message<'a>>>,
+    #[serde(rename = "_webSocketClose")]
+    pub close: Option<Close>,
+}
+
+/// Only tapfuzz writes this.
+#[derive(Deserialize)]
+pub struct Close {
+    pub code: u16,
+    #[serde(default)]
+    pub reason: String,
 }
 
 #[derive(Default, Deserialize)]

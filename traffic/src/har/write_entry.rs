@@ -32,6 +32,11 @@ pub fn write_entry(out: &mut Vec<u8>, exchange: &Exchange) -> Result<()> {
         let label = ",\n    \"_webSocketMessages\": ";
         list(out, label, &exchange.messages, message)?;
     }
+    if let Some(close) = &exchange.close {
+        number(out, ",\n    \"_webSocketClose\": {\"code\": ", close.code)?;
+        string(out, ", \"reason\": ", &close.reason)?;
+        put(out, "}");
+    }
     put(out, ENTRY_END);
     Ok(())
 }
