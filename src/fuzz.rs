@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
-use tapfuzz_infer::choose_origin;
+
 use tapfuzz_report::{Store, describe, headline, printable};
 use tapfuzz_search::execution::{Budget, Runner, Scope};
 use tapfuzz_search::{Event, Executor, Finding, Options, Stop, Summary, search};
 
 use crate::config::Config;
 use crate::display::{self, Display, log};
-use crate::{infer, reach};
+use crate::{inputs, reach};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 /// How many operations that never succeeded are listed.
@@ -22,7 +22,7 @@ const LISTED: usize = 10;
 /// Search an API for faults, starting from recordings
 #[derive(clap::Args)]
 pub struct Args {
-    /// HAR files
+    /// HAR files, and OpenAPI or OpenRPC schemas as files or URLs
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Read only the hosts that match this glob (repeatable)
@@ -55,7 +55,13 @@ pub struct Settings {
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
     let target = args.reach.target()?;
-    let api = choose_origin(infer::read(&args.files, &args.host, config)?, target.url())?;
+    let (mut api, late) = inputs::for_target(
+        &args.files,
+        &args.host,
+        target.url(),
+        &args.reach.trust,
+        config,
+    )?;
     let budget = Budget {
         time: args.time.or(args.calls.is_none().then_some(DEFAULT_TIME)),
         calls: args.calls,
@@ -73,6 +79,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     }
     let setup = args.reach.setup(config, store.log())?;
     let mut runner = Runner::start_for(setup, &api, budget).map_err(failure)?;
+    late.add_to(&mut api)?;
     if let Some(aside) = store.begin()? {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",

@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tapfuzz_infer::{Api, read_recordings};
-use tapfuzz_report::printable;
-use tapfuzz_traffic::HostFilter;
 
 use crate::config::Config;
 use crate::display::print;
+use crate::inputs;
 use crate::table::table;
 
-/// Show the API that recordings reveal
+/// Show the API that recordings and schemas describe
 #[derive(clap::Args)]
 pub struct Args {
-    /// HAR files
+    /// HAR files, and OpenAPI or OpenRPC schemas as files or URLs
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Read only the hosts that match this glob (repeatable)
@@ -23,6 +21,9 @@ pub struct Args {
     /// How to show the API
     #[arg(long, value_enum, default_value = "table")]
     format: Output,
+    /// Trust this CA certificate too, for a schema's URL (repeatable)
+    #[arg(long, value_name = "PEM")]
+    trust: Vec<PathBuf>,
 }
 
 #[derive(Clone, clap::ValueEnum)]
@@ -31,16 +32,10 @@ enum Output {
 }
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
-    let apis = read(&args.files, &args.host, config)?;
+    let apis = inputs::read(&args.files, &args.host, &args.trust, config)?;
     let text = match args.format {
         Output::Table => table(&apis),
     };
     print(&text)?;
     Ok(0)
-}
-
-/// The API of each origin that the files hold and the globs pick.
-pub fn read(files: &[PathBuf], hosts: &[String], config: &Config) -> Result<Vec<Api>> {
-    let mut warn = |warning: String| eprintln!("warning: {}", printable(&warning));
-    read_recordings(files, &HostFilter::new(hosts)?, &config.limits, &mut warn)
 }

@@ -29,7 +29,7 @@ pub struct Args {
     allow_remote: Vec<String>,
     /// Trust this CA certificate too (repeatable)
     #[arg(long, value_name = "PEM")]
-    trust: Vec<PathBuf>,
+    pub trust: Vec<PathBuf>,
     /// Wait until this URL or path answers below 400 [default: any answer of the target]
     #[arg(long, value_name = "URL")]
     ready: Option<String>,

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use tapfuzz_traffic::Place;
 
 use crate::routes::segments::parameter_names;
+use crate::schema::Endpoint;
 use crate::{Call, Protocol, Shape};
 
 #[derive(Debug, Default)]
@@ -69,6 +71,8 @@ pub struct Operation {
     pub examples: Vec<u32>,
     /// How many calls were recorded for it.
     pub calls: usize,
+    /// What a schema says of it.
+    pub declared: Option<Arc<Endpoint>>,
 }
 
 #[derive(Clone, Debug)]
@@ -128,9 +132,17 @@ impl Operation {
             });
         let literals: Vec<_> = literals.collect();
         let mut names = parameter_names(&literals).into_iter();
-        let segments = literals.iter().map(|literal| match literal {
-            Some(text) => format!("/{text}"),
-            None => format!("/{{{}}}", names.next().unwrap_or_default()),
+        let segments = literals.iter().zip(&self.path).map(|(literal, segment)| {
+            let made_up = literal.is_none().then(|| names.next()).flatten();
+            match (made_up, segment) {
+                (None, _) => format!("/{}", literal.unwrap_or_default()),
+                // A schema's segment may hold more than its parameter, as `v{major}.{minor}` does.
+                (_, Segment::Parameter { name, .. }) if name.contains('{') => format!("/{name}"),
+                (_, Segment::Parameter { name, .. }) if self.declared.is_some() => {
+                    format!("/{{{name}}}")
+                }
+                (Some(name), _) => format!("/{{{name}}}"),
+            }
         });
         segments.collect::<String>() + &self.suffix
     }

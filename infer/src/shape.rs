@@ -31,10 +31,10 @@ pub struct Shape {
     pub positions: Option<Vec<Shape>>,
     /// What a schema says of this place.
     pub declared: Option<Arc<Declared>>,
-    evidence: Evidence,
-    values: usize,
-    objects: usize,
-    arrays: usize,
+    pub(crate) evidence: Evidence,
+    pub(crate) values: usize,
+    pub(crate) objects: usize,
+    pub(crate) arrays: usize,
     /// There were too many `fields`, and they have become `entries`.
     is_map: bool,
 }
@@ -196,6 +196,11 @@ impl Shape {
 
     /// How many of the `positions` every tuple seen here had.
     pub fn required_positions(&self) -> usize {
+        if let Some(declared) = &self.declared {
+            return declared
+                .fewest_items()
+                .min(self.positions.as_ref().map_or(0, Vec::len));
+        }
         let positions = self.positions.iter().flatten();
         positions.take_while(|p| p.values >= self.arrays).count()
     }
@@ -214,6 +219,8 @@ impl Shape {
     pub fn example(&self) -> Value {
         if let Some(sample) = self.samples.first() {
             sample.clone()
+        } else if let Some(declared) = &self.declared {
+            declared.example()
         } else if self.types.contains(&"array") {
             let items = self.positions.iter().flatten().chain(self.items.as_deref());
             Value::Array(items.map(Shape::example).collect())
