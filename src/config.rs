@@ -1,6 +1,6 @@
 //! `tapfuzz.toml`, the home of settings too rare for a flag.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -16,6 +16,9 @@ const VERSION: u32 = 1;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     version: Option<u32>,
+    /// Where it was read from, for messages.
+    #[serde(skip)]
+    pub file: PathBuf,
     pub limits: Limits,
     pub redact: redact::Settings,
     pub mock: mock::Settings,
@@ -31,8 +34,12 @@ impl Config {
             return Ok(Config::default());
         };
         let text = std::fs::read_to_string(path).map_err(anyhow::Error::from);
-        text.and_then(|text| Config::parse(&text))
-            .with_context(|| format!("cannot read {}", path.display()))
+        let config = text.and_then(|text| Config::parse(&text));
+        let config = config.with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Config {
+            file: path.into(),
+            ..config
+        })
     }
 
     fn parse(text: &str) -> Result<Config> {

@@ -7,7 +7,7 @@ use crate::config::Config;
 /// Checks the formats and puts them to use. It must run before any recording is read.
 pub fn define(config: &Config) -> Result<()> {
     let overlaps = tapfuzz_lattice::define(&config.formats)
-        .context("cannot use [[formats]] of the configuration")?;
+        .with_context(|| format!("cannot use [[formats]] of {}", config.file.display()))?;
     for overlap in overlaps {
         eprintln!("note: {overlap}");
     }

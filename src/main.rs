@@ -56,7 +56,10 @@ enum Command {
 impl Command {
     /// Does the job, and gives the exit code.
     fn run(self, config: &Config) -> Result<u8> {
-        if matches!(self, Command::Infer(_) | Command::Fuzz(_)) {
+        if matches!(
+            self,
+            Command::Infer(_) | Command::Fuzz(_) | Command::Replay(_)
+        ) {
             formats::define(config)?;
         }
         match self {

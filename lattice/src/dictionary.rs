@@ -4,40 +4,52 @@ use crate::Format;
 
 /// How many siblings lend their likeliest near miss. The nearest in the catalog are the most alike.
 const SIBLINGS: usize = 4;
+/// A word with one of these in it is no name or number of anything real.
+const RESERVED: [&str; 4] = [".test", ".invalid", "192.0.2.", "2001:db8"];
 
 impl Format {
     /// Edge cases and near misses, best first and without repeats: those of this format, of its
     /// ancestors, and the likeliest of its nearest siblings.
     pub fn dictionary(self) -> impl Iterator<Item = &'static str> {
         let own = self.lineage().flat_map(|format| self.borrow(format));
-        let lent = self.neighbours().into_iter();
-        let lent = lent.filter_map(|sibling| self.borrow(sibling).next());
+        let lent = self.borrow_in_turn(self.siblings().into_iter().take(SIBLINGS), 1);
         distinct(own.chain(lent)).into_iter()
+    }
+
+    /// Up to `most` near misses of each lender, the likeliest of each first and without repeats.
+    pub(crate) fn borrow_in_turn(
+        self,
+        lenders: impl IntoIterator<Item = Format>,
+        most: usize,
+    ) -> impl Iterator<Item = &'static str> {
+        let ranked = |lender| self.borrow(lender).take(most).enumerate();
+        let mut words: Vec<_> = lenders.into_iter().flat_map(ranked).collect();
+        words.sort_by_key(|(rank, _)| *rank);
+        distinct(words.into_iter().map(|(_, word)| word)).into_iter()
     }
 
     /// The near misses of `lender` that can stand in for a value of this format. Where an address
     /// is expected, any word or number could be resolved as a host.
-    pub(crate) fn borrow(self, lender: Format) -> impl Iterator<Item = &'static str> {
-        let is_safe = !self.is_address() || lender.is_address() || lender.is_custom();
+    fn borrow(self, lender: Format) -> impl Iterator<Item = &'static str> {
+        let is_shared = |above: Format| self.lineage().any(|format| format == above);
+        let is_kin = lender.lineage().any(|f| f.is_address() && is_shared(f));
+        let is_safe = !self.is_address() || is_kin;
         let words = lender.definition().near_misses.iter().copied();
-        words.filter(move |word| is_safe || !word.contains(char::is_alphanumeric))
+        words.filter(move |word| {
+            is_safe
+                || !word.contains(|c: char| c.is_alphanumeric() || c == '_')
+                || RESERVED.iter().any(|part| word.contains(part))
+        })
     }
 
-    /// The nearest siblings. The root has none, and takes its first children.
-    fn neighbours(self) -> Vec<Format> {
+    /// The nearest first. The root has none, and takes its children.
+    pub(crate) fn siblings(self) -> Vec<Format> {
         let row: Vec<_> = self.parent().unwrap_or(self).children().collect();
         let place = row.iter().position(|&format| format == self).unwrap_or(0);
-        let mut others: Vec<_> = row
-            .into_iter()
-            .enumerate()
-            .filter(|o| o.1 != self)
-            .collect();
+        let others = row.into_iter().enumerate().filter(|o| o.1 != self);
+        let mut others: Vec<_> = others.collect();
         others.sort_by_key(|(other, _)| other.abs_diff(place));
-        others
-            .into_iter()
-            .take(SIBLINGS)
-            .map(|(_, format)| format)
-            .collect()
+        others.into_iter().map(|(_, format)| format).collect()
     }
 }
 

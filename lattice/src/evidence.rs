@@ -6,15 +6,16 @@ use rand::{Rng, RngExt};
 use crate::Format;
 use crate::dictionary::distinct;
 use crate::outline::{Outline, Template, other_case};
-use crate::tree::{ROOT, Set, matching, tree};
+use crate::tree::{ROOT, Set, members, scan, tree};
 
 /// An enum has at most this many members, of at most this many bytes.
 const MEMBERS: usize = 12;
 const MEMBER_LENGTH: usize = 64;
 /// With this many distinct samples, what they share is taken to be no accident.
 const VARIED: usize = 3;
-/// How many near misses each format of a mixed parameter adds.
+/// How many near misses each format of a mixed parameter adds, and how many they add in all.
 const BORROWED: usize = 4;
+const BORROWED_IN_ALL: usize = 24;
 
 /// What the samples of one parameter have in common. It does not depend on their order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub struct Evidence {
     common: Set,
     /// Those of them whose sign some sample showed.
     signs: Set,
+    /// The narrowest format of each sample, going by patterns alone.
+    seen: Set,
     /// Whether there was a sample that is not empty, which the fields above describe.
     has_text: bool,
     has_empty: bool,
@@ -37,6 +40,7 @@ impl Default for Evidence {
         Evidence {
             common: Set::MAX,
             signs: 0,
+            seen: 0,
             has_text: false,
             has_empty: false,
             outline: None,
@@ -67,8 +71,12 @@ impl Evidence {
             self.has_empty = true;
             return;
         }
+        let found = scan(text);
+        if found != 0 {
+            self.seen |= 1 << tree().narrowest(tree().with_families(found), 0);
+        }
         if self.common != 1 << ROOT {
-            self.common = matching(text, self.common);
+            self.common = tree().matching(found, text, self.common);
             self.signs &= self.common;
             self.signs |= tree().signs(text, self.common & !self.signs);
         }
@@ -83,6 +91,7 @@ impl Evidence {
     /// Takes all of `other`'s samples into account.
     pub fn merge(&mut self, other: &Evidence) {
         self.common &= other.common;
+        self.seen |= other.seen;
         self.signs = (self.signs | other.signs) & self.common;
         self.outline = match (self.has_text, other.has_text) {
             (true, true) => self.outline.zip(other.outline).map(|(a, b)| a.merge(b)),
@@ -190,11 +199,25 @@ impl Evidence {
             words.extend(choices.last().map(|choice| other_case(choice)));
         }
         words.extend(self.template().iter().flat_map(Template::near_misses));
-        let mixed = distinct(self.texts().map(Format::of)).into_iter();
-        let mixed = mixed.filter(|other| !other.is_wordlike());
-        let mixed = mixed.flat_map(|other| format.borrow(other).take(BORROWED));
+        let mixed = self.seen().filter(|other| !other.is_wordlike());
+        let mixed = format.borrow_in_turn(mixed, BORROWED).take(BORROWED_IN_ALL);
         words.extend(format.dictionary().chain(mixed).map(str::to_owned));
         distinct(words)
+    }
+
+    /// The rest of the dictionaries of the format's siblings. They are many and seldom pass
+    /// validation, so they are for when every parameter has had its [`dictionary`](Self::dictionary).
+    pub fn reserve(&self) -> Vec<String> {
+        let tried = self.dictionary();
+        let format = self.format();
+        let lent = format.borrow_in_turn(format.siblings(), usize::MAX);
+        let lent = lent.map(str::to_owned);
+        lent.filter(|word| !tried.contains(word)).collect()
+    }
+
+    /// The formats that single samples had, but for the root.
+    pub(crate) fn seen(&self) -> impl Iterator<Item = Format> {
+        members(self.seen & !(1 << ROOT)).map(Format)
     }
 
     /// The distinct samples that are not empty, while they are few.

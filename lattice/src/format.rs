@@ -5,7 +5,7 @@ use std::fmt;
 use rand::{Rng, RngExt};
 
 use crate::catalog::Definition;
-use crate::tree::{ROOT, Set, matching, tree};
+use crate::tree::{ROOT, Set, scan, tree};
 
 /// How many values of a user's pattern are tried for one that its parent accepts too.
 const ATTEMPTS: u32 = 64;
@@ -30,7 +30,7 @@ impl Format {
 
     /// The narrowest format of one text.
     pub fn of(text: &str) -> Format {
-        let matched = matching(text, Set::MAX);
+        let matched = tree().matching(scan(text), text, Set::MAX);
         Format(tree().narrowest(matched, tree().signs(text, matched)))
     }
 
@@ -88,7 +88,7 @@ impl Format {
             return (self.definition().marker)(n);
         };
         let mut values = (0..ATTEMPTS).map(|attempt| sampler.value(n, attempt));
-        let valid = values.find(|value| Format::of(value).is(self.name()));
+        let valid = values.find(|value| !value.is_empty() && Format::of(value).is(self.name()));
         valid.unwrap_or_else(|| sampler.example.clone())
     }
 

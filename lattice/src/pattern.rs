@@ -5,12 +5,7 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Lo
 /// Parses a pattern that describes a whole value. As in JSON Schema, `\d` and `\w` are ASCII.
 pub(crate) fn parse(pattern: &str) -> Result<Hir, String> {
     let parser = regex_syntax::ParserBuilder::new().nest_limit(50).clone();
-    let parse = |text: &str| {
-        parser
-            .build()
-            .parse(text)
-            .map_err(|error| error.to_string())
-    };
+    let parse = |text: &str| parser.build().parse(text).map_err(describe);
     // First as written, so that an error points into the user's own text.
     parse(pattern)?;
     let mut ascii = String::new();
@@ -25,12 +20,35 @@ pub(crate) fn parse(pattern: &str) -> Result<Hir, String> {
         }
     }
     let hir = parse(&ascii)?;
-    let mut looks = hir.properties().look_set().iter();
-    match looks.all(|look| matches!(look, Look::Start | Look::End)) {
+    match is_anchored_only_at(&hir, true, true) {
         true => Ok(hir),
-        false => {
-            Err("a pattern describes a whole value, so it can have no word or line boundary".into())
+        false => Err("a pattern describes a whole value, so it can have no word or line boundary, and ^ and $ only at its ends".into()),
+    }
+}
+
+fn describe(error: regex_syntax::Error) -> String {
+    let (cause, span) = match &error {
+        regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span()),
+        regex_syntax::Error::Translate(error) => (error.kind().to_string(), error.span()),
+        _ => return error.to_string(),
+    };
+    format!("at character {} of the pattern: {cause}", span.start.column)
+}
+
+/// Whether `hir` asserts nothing but the start, where it is at the `start`, and likewise the end.
+fn is_anchored_only_at(hir: &Hir, start: bool, end: bool) -> bool {
+    match hir.kind() {
+        HirKind::Look(look) => (start && *look == Look::Start) || (end && *look == Look::End),
+        HirKind::Concat(parts) => parts.iter().enumerate().all(|(i, part)| {
+            is_anchored_only_at(part, start && i == 0, end && i + 1 == parts.len())
+        }),
+        HirKind::Repetition(repeat) if repeat.max != Some(1) => {
+            is_anchored_only_at(&repeat.sub, false, false)
         }
+        kind => kind
+            .subs()
+            .iter()
+            .all(|part| is_anchored_only_at(part, start, end)),
     }
 }
 

@@ -2,6 +2,7 @@
 #![cfg(feature = "agent")]
 
 mod errors;
+mod formats;
 mod guards;
 mod infer;
 mod lifecycle;

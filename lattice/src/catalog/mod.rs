@@ -4,6 +4,16 @@
 //! earliest match wins. Similar formats stand next to each other, and each list of near misses has
 //! its likeliest entries first, since those are what its neighbours borrow.
 
+/// 256 letters: just past the usual width of a database column.
+macro_rules! long {
+    () => {
+        long!(4 times long!(4 times "zqzqzqzqzqzqzqzq"))
+    };
+    (4 times $text:expr) => {
+        concat!($text, $text, $text, $text)
+    };
+}
+
 mod network;
 mod numbers;
 mod time;
@@ -52,6 +62,8 @@ static ROOT: &[Definition] = &[format("text", "", "(?s:.*)", word)
         "null",
         "%s{0}${(*[",
         "a\0b",
+        long!(),
+        long!(4 times concat!(long!(), long!(), long!())),
     ])
     .wordlike()];
 

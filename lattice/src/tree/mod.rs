@@ -29,9 +29,9 @@ pub(crate) fn tree() -> &'static Tree {
     TREE.get_or_init(Tree::built_in)
 }
 
-/// [`Tree::matching`] in the installed tree.
-pub(crate) fn matching(text: &str, among: Set) -> Set {
-    STATES.with_borrow_mut(|states| tree().matching(states, text, among))
+/// The formats of the installed tree whose pattern accepts `text`, in one pass over it.
+pub(crate) fn scan(text: &str) -> Set {
+    STATES.with_borrow_mut(|states| tree().scan(states, text).unwrap_or(0))
 }
 
 pub(crate) struct Node {
@@ -155,9 +155,8 @@ impl Tree {
         })
     }
 
-    /// The formats of `among` whose pattern and check accept `text`, in one pass over it.
-    pub fn matching(&self, states: &mut Cache, text: &str, among: Set) -> Set {
-        let mut found = self.scan(states, text).unwrap_or(0);
+    /// The formats of `among` that accept `text`, given the patterns that a scan `found`.
+    pub fn matching(&self, mut found: Set, text: &str, among: Set) -> Set {
         // A family stays in the running through any of its members.
         let widen = |wanted: Set, &(family, children): &(Set, Set)| match wanted & family {
             0 => wanted,
@@ -173,12 +172,16 @@ impl Tree {
                 found &= !(1 << index);
             }
         }
+        self.with_families(found) & among | 1 << ROOT
+    }
+
+    pub fn with_families(&self, mut found: Set) -> Set {
         for &(family, children) in &self.families {
             if found & children != 0 {
                 found |= family;
             }
         }
-        found & among | 1 << ROOT
+        found
     }
 
     fn scan(&self, states: &mut Cache, text: &str) -> Option<Set> {
@@ -229,12 +232,12 @@ impl Tree {
 
     /// The narrowest format of one text.
     pub fn classify(&self, states: &mut Cache, text: &str) -> usize {
-        let matched = self.matching(states, text, Set::MAX);
+        let matched = self.matching(self.scan(states, text).unwrap_or(0), text, Set::MAX);
         self.narrowest(matched, self.signs(text, matched))
     }
 }
 
-fn members(mut set: Set) -> impl Iterator<Item = usize> {
+pub(crate) fn members(mut set: Set) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let index = (set != 0).then(|| set.trailing_zeros() as usize)?;
         set &= set - 1;

@@ -1,6 +1,6 @@
 //! Inference by bitfields against the plain way: a tree for each sample, merged node by node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -47,6 +47,17 @@ fn descend(format: Format, tree: &Accepted) -> Format {
     first.map_or(format, |(&index, child)| descend(Format(index), child))
 }
 
+/// The narrowest format of one text by patterns alone, if it matches that of `format`.
+fn by_patterns(format: Format, text: &str) -> Option<Format> {
+    let definition = format.definition();
+    let is_own = !definition.is_family() && PATTERNS[format.0].is_match(text);
+    if definition.sign.is_some() || !(is_own || definition.is_family()) {
+        return None;
+    }
+    let below = format.children().find_map(|child| by_patterns(child, text));
+    below.or(is_own.then_some(format))
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -66,5 +77,8 @@ proptest! {
         let trees = samples.iter().map(|sample| accept(Format::TEXT, sample).unwrap());
         let expected = descend(Format::TEXT, &trees.reduce(merge).unwrap());
         prop_assert_eq!(evidence.format(), expected, "{:?}", samples);
+        let each = samples.iter().filter_map(|sample| by_patterns(Format::TEXT, sample));
+        let each: BTreeSet<_> = each.filter(|&f| f != Format::TEXT).map(|f| f.0).collect();
+        prop_assert_eq!(evidence.seen().map(|f| f.0).collect::<BTreeSet<_>>(), each, "{:?}", samples);
     }
 }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use proptest::prelude::*;
-use tapfuzz_lattice::Format;
+use tapfuzz_lattice::{Evidence, Format};
 
 use crate::{named, seeded};
 
@@ -78,6 +78,28 @@ fn a_dictionary_is_small_and_draws_on_ancestors_and_siblings() {
         let words: Vec<_> = format.dictionary().collect();
         assert!((5..=40).contains(&words.len()), "{format}: {}", words.len());
         assert_eq!(words.iter().collect::<HashSet<_>>().len(), words.len());
+    }
+}
+
+#[test]
+fn the_reserve_has_the_rest_of_the_siblings_words() {
+    let sha1 = Evidence::of(named("sha1"));
+    let (first, reserve) = (sha1.dictionary(), sha1.reserve());
+    assert!(!reserve.is_empty() && reserve.iter().all(|word| !first.contains(word)));
+    let all = [first, reserve].concat();
+    for sibling in named("hex").children() {
+        for word in sibling.dictionary() {
+            assert!(all.iter().any(|w| w == word), "{sibling}: {word}");
+        }
+    }
+}
+
+#[test]
+fn every_format_has_near_misses_of_its_own() {
+    for format in Format::all().skip(1) {
+        let inherited: Vec<_> = format.parent().unwrap().dictionary().collect();
+        let is_new = |word: &str| !inherited.contains(&word);
+        assert!(format.dictionary().any(is_new), "{format}");
     }
 }
 

@@ -37,8 +37,11 @@ fn a_declared_format_is_kept() {
 
 #[test]
 fn a_mixed_parameter_gets_near_misses_of_each_format() {
-    let words = evidence(["today", "2024-01-01"]).dictionary();
-    assert!(words.iter().any(|word| word == "2023-02-29"));
+    let ids = (0..50).map(|n| named("uuid").marker(n));
+    let words = evidence(ids.chain(["today".into(), "2024-01-01".into()])).dictionary();
+    for miss in ["2023-02-29", "00000000-0000-0000-0000-000000000000"] {
+        assert!(words.iter().any(|word| word == miss), "{miss}");
+    }
     assert!(
         named("text")
             .dictionary()

@@ -10,7 +10,7 @@ use tapfuzz_lattice::{Evidence, Format};
 fn values(format: Format) -> Vec<String> {
     let mut rng = StdRng::seed_from_u64(1);
     let evidence = Evidence::of(format);
-    let mut values = evidence.dictionary();
+    let mut values = [evidence.dictionary(), evidence.reserve()].concat();
     values.extend((0..20).flat_map(|n| [evidence.marker(n), evidence.generate(&mut rng)]));
     values
 }

@@ -1,5 +1,9 @@
 //! Formats that a user adds.
 
+mod proof;
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 
 use rand::rngs::StdRng;
@@ -7,19 +11,17 @@ use rand::{RngExt, SeedableRng};
 use regex_automata::nfa::thompson::{self, NFA};
 use serde::Deserialize;
 
-use crate::automata::{TooLarge, witness};
 use crate::catalog;
 use crate::outline::near_misses;
 use crate::pattern::{self, Keep};
-use crate::tree::{Set, TREE, Tree};
+use crate::tree::{ROOT, Set, TREE, Tree};
+pub use proof::Overlap;
 
 const LONGEST_PATTERN: usize = 1000;
 /// The most memory that one pattern's automaton may take.
 const AUTOMATON_BYTES: usize = 64 * 1024;
 /// How often `*` and `+` repeat in a generated value, beyond their least.
 const REPEATS: u32 = 8;
-/// How many generated values are tried as an example, before the automata search for one.
-const SAMPLES: u32 = 32;
 const TOO_LARGE: &str = "the pattern is too large to check; use fewer or smaller counted repeats";
 
 /// A format as the user writes it.
@@ -33,6 +35,9 @@ pub struct Custom {
     pub parent: Option<String>,
     #[serde(default)]
     pub near_misses: Vec<String>,
+    /// Built-in formats that it may leave without any text, and with them those below.
+    #[serde(default)]
+    pub replaces: Vec<String>,
 }
 
 /// Why a format was refused.
@@ -40,14 +45,6 @@ pub struct Custom {
 pub struct DefinitionError {
     format: String,
     cause: String,
-}
-
-/// A text that a user's format shares with a sibling. The earlier of the two gets it.
-#[derive(Debug)]
-pub struct Overlap {
-    earlier: &'static str,
-    later: &'static str,
-    example: String,
 }
 
 /// Makes values from a user's pattern.
@@ -72,14 +69,7 @@ pub fn define(formats: &[Custom]) -> Result<Vec<Overlap>, DefinitionError> {
     if formats.is_empty() {
         return Ok(Vec::new());
     }
-    let mut tree = Tree::built_in();
-    let mut overlaps = Vec::new();
-    for custom in formats {
-        overlaps.extend(add(&mut tree, custom).map_err(|cause| DefinitionError {
-            format: custom.name.clone(),
-            cause,
-        })?);
-    }
+    let (tree, overlaps) = grow(formats)?;
     assert!(
         TREE.set(tree).is_ok(),
         "formats are defined before any is used"
@@ -87,9 +77,30 @@ pub fn define(formats: &[Custom]) -> Result<Vec<Overlap>, DefinitionError> {
     Ok(overlaps)
 }
 
-fn add(tree: &mut Tree, custom: &Custom) -> Result<Vec<Overlap>, String> {
+fn grow(formats: &[Custom]) -> Result<(Tree, Vec<Overlap>), DefinitionError> {
+    let mut tree = Tree::built_in();
+    let (mut replaced, mut overlaps) = (Vec::new(), Vec::new());
+    for custom in formats {
+        let index = add(&mut tree, custom, &mut replaced).map_err(|cause| DefinitionError {
+            format: custom.name.clone(),
+            cause,
+        })?;
+        overlaps.extend(proof::overlaps(&tree, index, &replaced));
+    }
+    Ok((tree, overlaps))
+}
+
+/// Adds a format, and the built-in ones that it replaces to `replaced`.
+fn add(tree: &mut Tree, custom: &Custom, replaced: &mut Vec<usize>) -> Result<usize, String> {
     let parent = custom.parent.as_deref().unwrap_or("text");
     check_place(tree, &custom.name, parent)?;
+    for name in &custom.replaces {
+        let built_in = catalog::all().position(|format| format.name == name);
+        let index = built_in.filter(|&index| index != ROOT);
+        replaced.push(
+            index.ok_or_else(|| format!("{name:?} is no built-in format that can be replaced"))?,
+        );
+    }
     let (pattern, sampler) = compile(&custom.pattern)?;
     let definition = catalog::format(keep(&custom.name), keep(parent), keep(&pattern), |_| {
         String::new()
@@ -97,21 +108,16 @@ fn add(tree: &mut Tree, custom: &Custom) -> Result<Vec<Overlap>, String> {
     let index = tree.nodes.len();
     tree.push(definition, Some(sampler));
 
-    let valid = example(tree, index)?;
-    for other in 0..index {
-        example(tree, other)?;
-    }
-    let words = custom
-        .near_misses
-        .iter()
-        .cloned()
-        .chain(near_misses(&valid));
+    let valid = proof::example(tree, index)?;
+    proof::others_remain(tree, index, replaced)?;
+    let words = custom.near_misses.iter().cloned();
+    let words = words.chain(near_misses(&valid));
     let node = &mut tree.nodes[index];
     node.definition.near_misses = words.map(|word| keep(&word)).collect::<Vec<_>>().leak();
     if let Some(sampler) = &mut node.sampler {
         sampler.example = valid;
     }
-    Ok(overlaps(tree, index))
+    Ok(index)
 }
 
 fn check_place(tree: &Tree, name: &str, parent: &str) -> Result<(), String> {
@@ -119,7 +125,7 @@ fn check_place(tree: &Tree, name: &str, parent: &str) -> Result<(), String> {
     if name.is_empty() || !name.chars().all(is_plain) {
         Err("a name is made of letters, digits, - and _".into())
     } else if tree.find(name).is_some() {
-        Err("there is already a format with this name".into())
+        Err("there is already a format with this name; choose another".into())
     } else if tree.find(parent).is_none() {
         Err(format!(
             "its parent {parent:?} is neither built in nor defined above it"
@@ -162,95 +168,9 @@ fn compile(source: &str) -> Result<(String, Sampler), String> {
     ))
 }
 
-/// A text that has this format, or else why there can be none.
-fn example(tree: &Tree, index: usize) -> Result<String, String> {
-    let mut states = tree.states();
-    let mut samples = (0..SAMPLES).map(|n| tree.marker(index, n));
-    let sample = samples.find(|text| {
-        !text.is_empty()
-            && tree
-                .lineage(tree.classify(&mut states, text))
-                .any(|f| f == index)
-    });
-    if let Some(sample) = sample {
-        return Ok(sample);
-    }
-    let too_large = |TooLarge| TOO_LARGE.to_owned();
-    if let Some(text) = tree.witness(index).map_err(too_large)? {
-        return Ok(text);
-    }
-    let definition = &tree.nodes[index].definition;
-    if witness(&tree.bounds(index), &[])
-        .map_err(too_large)?
-        .is_none()
-    {
-        let (parent, stray) = (definition.parent, tree.marker(index, 0));
-        return Err(format!(
-            "nothing that it matches, such as {stray:?}, fits its parent {parent}"
-        ));
-    }
-    let elders = tree.lineage(index).flat_map(|format| tree.elders(format));
-    let mut elders: Vec<_> = elders.collect();
-    // The format that was added last is the likeliest cause.
-    elders.sort_by_key(|&elder| {
-        std::cmp::Reverse((tree.nodes[elder].sampler.is_some()).then_some(elder))
-    });
-    let overlap = elders
-        .into_iter()
-        .find_map(|elder| overlap(tree, elder, index));
-    let overlap = overlap.ok_or(TOO_LARGE)?;
-    Err(format!(
-        "no text is left for {}: {overlap}. Narrow the pattern, or make one the parent of the other",
-        definition.name
-    ))
-}
-
-fn overlap(tree: &Tree, earlier: usize, later: usize) -> Option<Overlap> {
-    let mut both = tree.bounds(later);
-    both.push(tree.pattern(earlier));
-    Some(Overlap {
-        earlier: tree.nodes[earlier].definition.name,
-        later: tree.nodes[later].definition.name,
-        example: witness(&both, &[]).ok()??,
-    })
-}
-
-/// Nearly any code is also a word or a token, so those overlaps are not worth telling.
-fn overlaps(tree: &Tree, index: usize) -> Vec<Overlap> {
-    let elders = tree
-        .elders(index)
-        .filter_map(|elder| overlap(tree, elder, index));
-    let row = tree.nodes[index]
-        .parent
-        .iter()
-        .flat_map(|&parent| &tree.nodes[parent].children);
-    let telling = row.filter(|&&sibling| {
-        let (node, definition) = (&tree.nodes[sibling], &tree.nodes[sibling].definition);
-        node.sampler.is_none() && !definition.is_wordlike && !definition.is_opaque
-    });
-    let first = telling
-        .filter_map(|&sibling| overlap(tree, index, sibling))
-        .take(1);
-    elders.chain(first).collect()
-}
-
 /// Formats last as long as the process.
 fn keep(text: &str) -> &'static str {
     text.to_owned().leak()
-}
-
-impl fmt::Display for Overlap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Overlap {
-            earlier,
-            later,
-            example,
-        } = self;
-        write!(
-            f,
-            "{example:?} matches both {earlier} and {later}, and {earlier} comes first"
-        )
-    }
 }
 
 impl fmt::Display for DefinitionError {
