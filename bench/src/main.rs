@@ -1,6 +1,7 @@
 //! Benchmarks of tapfuzz: one subcommand and one module each.
 
 mod coverage;
+mod formats;
 mod harness;
 mod inference;
 mod rate;
@@ -18,6 +19,8 @@ enum Benchmark {
     Coverage(Box<coverage::Args>),
     SameReplies(same_replies::Args),
     Rate(rate::Args),
+    FormatAccuracy(formats::accuracy::Args),
+    FormatCalls(formats::calls::Args),
     Record(traffic::record::Args),
     Mock(traffic::mock::Args),
     Inference(inference::Args),
@@ -29,6 +32,8 @@ impl Benchmark {
             Benchmark::Coverage(args) => coverage::run(*args),
             Benchmark::SameReplies(args) => same_replies::run(args),
             Benchmark::Rate(args) => rate::run(args),
+            Benchmark::FormatAccuracy(args) => formats::accuracy::run(args),
+            Benchmark::FormatCalls(args) => formats::calls::run(args),
             Benchmark::Record(args) => traffic::record::run(args),
             Benchmark::Mock(args) => traffic::mock::run(args),
             Benchmark::Inference(args) => inference::run(args),
