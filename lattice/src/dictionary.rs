@@ -2,6 +2,9 @@
 
 use crate::Format;
 
+/// A dictionary opens with this many of the format's own words, and this many of each ancestor's.
+const OWN_FIRST: usize = 5;
+const INHERITED_FIRST: usize = 2;
 /// How many siblings lend their likeliest near miss. The nearest in the catalog are the most alike.
 const SIBLINGS: usize = 4;
 /// A word with one of these in it is no name or number of anything real.
@@ -11,9 +14,11 @@ impl Format {
     /// Edge cases and near misses, best first and without repeats: those of this format, of its
     /// ancestors, and the likeliest of its nearest siblings.
     pub fn dictionary(self) -> impl Iterator<Item = &'static str> {
-        let own = self.lineage().flat_map(|format| self.borrow(format));
+        let likeliest = self.borrow(self).take(OWN_FIRST);
+        let likeliest = likeliest.chain(self.borrow_in_turn(self.lineage(), INHERITED_FIRST));
+        let rest = self.lineage().flat_map(|format| self.borrow(format));
         let lent = self.borrow_in_turn(self.siblings().into_iter().take(SIBLINGS), 1);
-        distinct(own.chain(lent)).into_iter()
+        distinct(likeliest.chain(rest).chain(lent)).into_iter()
     }
 
     /// Up to `most` near misses of each lender, the likeliest of each first and without repeats.

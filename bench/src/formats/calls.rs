@@ -167,7 +167,7 @@ fn walk(app: &App, api: &Api, words: impl Fn(&Shape, &Value) -> Vec<String>) -> 
                 let mut changed = call.clone();
                 *changed.input.get_mut(&place).context("a lost place")? = old.with_text(&word);
                 if let Some(kind) = fault(send(&changed)) {
-                    let name = format!("{} at {place}: {kind}", operation.name(|_| true));
+                    let name = format!("{operation} at {place}: {kind}");
                     walk.faults.entry(name).or_insert((rank, word));
                 }
             }

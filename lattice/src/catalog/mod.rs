@@ -62,6 +62,7 @@ static ROOT: &[Definition] = &[format("text", "", "(?s:.*)", word)
         "null",
         "%s{0}${(*[",
         "a\0b",
+        "a\r\n\t\u{1}\u{7f}b",
         long!(),
         long!(4 times concat!(long!(), long!(), long!())),
     ])

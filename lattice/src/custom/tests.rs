@@ -117,7 +117,10 @@ fn a_faulty_definition_is_refused_with_its_cause() {
         (custom("a", "[a&&b]"), "matches no text"),
         (custom("a", "(x{1000}){1000}"), "too large"),
         (custom("a", &"x".repeat(1001)), "longer than 1000"),
-        (custom("a", "true|false|maybe"), "leaves no text for boolean"),
+        (
+            custom("a", "true|false|maybe"),
+            "leaves no text for boolean",
+        ),
     ] {
         let refusal = refusal(&[format]);
         assert!(refusal.contains(cause), "{refusal}");

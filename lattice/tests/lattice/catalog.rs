@@ -72,12 +72,31 @@ fn the_words_of_paths_are_not_taken_for_data() {
 fn a_dictionary_is_small_and_draws_on_ancestors_and_siblings() {
     let words: Vec<_> = Format::of("1589809244481").dictionary().collect();
     let place = |word| words.iter().position(|w| *w == word).expect(word);
-    let order = ["253402300800000", "2147483648", "0.5", "", "20230229"];
+    let order = [
+        "253402300800000",
+        "-1",
+        "",
+        "2147483648",
+        "0.5",
+        "null",
+        "20230229",
+    ];
     assert!(order.map(place).is_sorted());
     for format in Format::all() {
         let words: Vec<_> = format.dictionary().collect();
-        assert!((5..=40).contains(&words.len()), "{format}: {}", words.len());
+        assert!((5..=48).contains(&words.len()), "{format}: {}", words.len());
         assert_eq!(words.iter().collect::<HashSet<_>>().len(), words.len());
+    }
+}
+
+#[test]
+fn an_integer_overflows_at_each_width() {
+    let words: HashSet<_> = named("integer").dictionary().collect();
+    for width in [8, 16, 32, 64] {
+        let signed = 1_i128 << (width - 1);
+        for overflow in [signed, -signed - 1, 2 * signed] {
+            assert!(words.contains(&*overflow.to_string()), "{overflow}");
+        }
     }
 }
 
@@ -101,6 +120,16 @@ fn every_format_has_near_misses_of_its_own() {
         let is_new = |word: &str| !inherited.contains(&word);
         assert!(format.dictionary().any(is_new), "{format}");
     }
+}
+
+#[test]
+fn the_manual_lists_every_format_in_order() {
+    let manual = include_str!("../../../docs/formats.md");
+    let (_, section) = manual.split_once("## The built-in formats").unwrap();
+    let count = Format::all().count();
+    let listed: Vec<_> = section.split('`').skip(1).step_by(2).take(count).collect();
+    assert_eq!(listed, Format::all().map(Format::name).collect::<Vec<_>>());
+    assert!(manual.contains(&format!("room for {} of them", 128 - count)));
 }
 
 #[test]
