@@ -24,6 +24,7 @@ pub struct Config {
     pub mock: mock::Settings,
     pub fuzz: fuzz::Settings,
     pub formats: Vec<tapfuzz_lattice::Custom>,
+    pub agent: tapfuzz_jvm_agent::Settings,
 }
 
 impl Config {

@@ -111,6 +111,7 @@ impl Args {
             log,
             black_box: self.black_box,
             packages: self.package,
+            agent: config.agent.clone(),
             limits: config.limits,
             interrupt,
         })

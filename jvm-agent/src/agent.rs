@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use crate::feedback::{Feedback, Target, Thrown};
 use crate::journal::Catalog;
 use crate::jvm::Jvm;
+use crate::settings::Settings;
 
 const JAR: &str = "tapfuzz-agent.jar";
 const SETTINGS: &str = "settings";
@@ -35,7 +36,7 @@ pub struct Agent {
 
 impl Agent {
     /// Prepares a run. `packages` names the app's code; with none, the agent finds it.
-    pub fn new(packages: &[String]) -> Result<Agent> {
+    pub fn new(packages: &[String], settings: &Settings) -> Result<Agent> {
         let jar = crate::jar().context("this tapfuzz was built without the JVM agent")?;
         let packages = packages.iter().map(|name| package(name));
         let packages = packages.collect::<Result<Vec<_>>>()?;
@@ -56,10 +57,11 @@ impl Agent {
 
         let port = listener.local_addr()?.port();
         let token = format!("{:032x}", rand::random::<u128>());
-        let mut settings = format!("version={SETTINGS_VERSION}\nport={port}\ntoken={token}\n");
-        settings.extend(packages.iter().map(|name| format!("package={name}\n")));
+        let mut lines = format!("version={SETTINGS_VERSION}\nport={port}\ntoken={token}\n");
+        lines.extend(settings.off.iter().map(|part| format!("off={part:?}\n")));
+        lines.extend(packages.iter().map(|name| format!("package={name}\n")));
         fs::write(path.join(JAR), jar)
-            .and_then(|()| fs::write(path.join(SETTINGS), settings))
+            .and_then(|()| fs::write(path.join(SETTINGS), lines))
             .with_context(|| format!("cannot write the agent to {}", path.display()))?;
         Ok(Agent {
             directory,

@@ -5,6 +5,7 @@ mod feedback;
 mod journal;
 mod jvm;
 mod records;
+mod settings;
 mod shared;
 
 pub use agent::Agent;
@@ -12,6 +13,7 @@ pub use feedback::{
     Feedback, Hint, Need, Number, Numeral, Relation, Score, Target, TargetId, TargetKind,
     TextRelation, Thrown,
 };
+pub use settings::{Feature, Settings};
 
 /// The agent's jar, unless this build was made without it.
 pub fn jar() -> Option<&'static [u8]> {

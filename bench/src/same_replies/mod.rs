@@ -75,7 +75,7 @@ fn bare_run(app: &App, session: &[Exchange], log: &Path) -> Result<Vec<Response>
 }
 
 fn watched_run(app: &App, session: &[Exchange], log: &Path) -> Result<Vec<Response>> {
-    let mut agent = Agent::new(&[])?;
+    let mut agent = Agent::new(&[], &Default::default())?;
     let _running = app.start(&agent.java_tool_options(), log)?;
     let port = app.target.port_or_known_default();
     let attached = agent.attach(port.context("the target has no port")?)?;

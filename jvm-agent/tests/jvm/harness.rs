@@ -200,7 +200,7 @@ pub fn on_each_jdk(test: impl Fn(&mut App)) {
 
 impl App {
     pub fn start(command: &mut Command, packages: &[String]) -> App {
-        App::under(Agent::new(packages).unwrap(), command)
+        App::under(Agent::new(packages, &Default::default()).unwrap(), command)
     }
 
     pub fn under(agent: Agent, command: &mut Command) -> App {

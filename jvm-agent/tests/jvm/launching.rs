@@ -26,7 +26,7 @@ fn each_server_has_its_requests_awaited() {
 
 #[test]
 fn the_jvm_that_serves_the_port_is_picked() {
-    let mut agent = Agent::new(&[]).unwrap();
+    let mut agent = Agent::new(&[], &Default::default()).unwrap();
     let options = agent.java_tool_options();
     let plain = Server::start(&mut JDKS[0].java(MAIN), "");
     assert!(!agent.attach(plain.port).unwrap());
@@ -113,7 +113,7 @@ fn jacoco_and_the_agent_do_not_disturb_each_other() {
 
         let mut alone = Server::start(&mut jdk.java(MAIN), &jacoco);
         CALLS.iter().for_each(|call| drop(alone.get(call)));
-        let agent = Agent::new(&[]).unwrap();
+        let agent = Agent::new(&[], &Default::default()).unwrap();
         let options = format!("{jacoco} {}", agent.java_tool_options());
         let mut both = App::attach(agent, Server::start(&mut jdk.java(MAIN), &options));
 

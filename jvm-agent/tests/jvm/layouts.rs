@@ -160,14 +160,17 @@ fn a_named_module_reports_coverage() {
 
 #[test]
 fn a_package_that_is_wrong_is_an_error() {
-    let mut agent = Agent::new(&["org.absent".into()]).unwrap();
+    let mut agent = Agent::new(&["org.absent".into()], &Default::default()).unwrap();
     let server = Server::start(&mut JDKS[0].java(MAIN), &agent.java_tool_options());
     assert_eq!(
         agent.attach(server.port).unwrap_err().to_string(),
         "the agent found no classes in org.absent; check --package"
     );
     assert_eq!(
-        Agent::new(&["a\nb".into()]).err().unwrap().to_string(),
+        Agent::new(&["a\nb".into()], &Default::default())
+            .err()
+            .unwrap()
+            .to_string(),
         r#"--package "a\nb" is not a package name such as org.shop"#
     );
 }

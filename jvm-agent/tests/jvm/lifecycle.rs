@@ -81,7 +81,7 @@ fn a_frozen_app_holds_nothing_up() {
 fn the_jvm_exits_when_we_are_gone() {
     for jdk in JDKS.iter() {
         for attaches in [true, false] {
-            let mut agent = Agent::new(&[]).unwrap();
+            let mut agent = Agent::new(&[], &Default::default()).unwrap();
             let mut server = Server::start(&mut jdk.java(MAIN), &agent.java_tool_options());
             assert!(!attaches || agent.attach(server.port).unwrap());
             drop(agent);

@@ -41,7 +41,7 @@ impl App {
         Ok(App {
             process: None,
             agent: wants_agent
-                .then(|| Agent::new(&setup.packages))
+                .then(|| Agent::new(&setup.packages, &setup.agent))
                 .transpose()?,
             log: Log::new(&setup.log),
             life: 0,

@@ -35,6 +35,7 @@ pub struct Setup {
     pub black_box: bool,
     /// The packages of the app's own code. If there are none, the agent finds them.
     pub packages: Vec<String>,
+    pub agent: tapfuzz_jvm_agent::Settings,
     /// The app is ready when this answers below 400. Otherwise any answer of the target will do.
     pub ready: Option<Scope>,
     pub ready_timeout: Duration,

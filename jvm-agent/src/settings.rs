@@ -1,0 +1,31 @@
+//! The `[agent]` table of `tapfuzz.toml`.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// What the agent is to leave alone.
+    pub off: Vec<Feature>,
+}
+
+/// A part of the agent that can be switched off. `Feature.java` has the same names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Feature {
+    Strings,
+    Comparisons,
+    Regex,
+    Parsing,
+    Collections,
+    Switches,
+    Reflection,
+    Inputs,
+    Routes,
+    Json,
+    Validation,
+    Sleep,
+    Runaway,
+    Scheduling,
+    Exit,
+}
