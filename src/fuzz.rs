@@ -1,23 +1,21 @@
 //! `tapfuzz fuzz`.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 
-use tapfuzz_report::{Store, describe, headline, printable};
-use tapfuzz_search::execution::{Budget, Runner, Scope};
-use tapfuzz_search::{Event, Executor, Finding, Options, Stop, Summary, search};
+use tapfuzz_report::{Store, headline, printable};
+use tapfuzz_search::execution::{Budget, Runner};
+use tapfuzz_search::{Event, Executor, Options, Rules, Stop, Technique, Wishes, search};
 
 use crate::config::Config;
 use crate::display::{self, Display, log};
+use crate::summary::results;
 use crate::{inputs, reach};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
-/// How many operations that never succeeded are listed.
-const LISTED: usize = 10;
 
 /// Search an API for faults, starting from recordings
 #[derive(clap::Args)]
@@ -37,6 +35,12 @@ pub struct Args {
     /// Make the same choices as an earlier run [default: random, and printed]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Keep this many tests in flight. A black-box run then no longer repeats itself exactly
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Never call these operations, as in 'DELETE /users/*' or 'admin.*' (repeatable)
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
     /// Where the findings, the corpus and the app's log go
     #[arg(long, value_name = "DIR", default_value = "tapfuzz-out")]
     out: PathBuf,
@@ -49,8 +53,11 @@ pub struct Args {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub call_timeout: Option<String>,
-    /// The most calls a second.
-    pub rate: Option<f64>,
+    pub max_reply: Option<usize>,
+    pub reset: Option<String>,
+    exclude: Vec<String>,
+    freeze: Vec<String>,
+    off: Vec<Technique>,
 }
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
@@ -66,21 +73,38 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         time: args.time.or(args.calls.is_none().then_some(DEFAULT_TIME)),
         calls: args.calls,
     };
+    let mut store = Store::open(&args.out)?;
+    let mut setup = args.reach.setup(config, store.log())?;
+    setup.jobs = args.jobs.into();
     let options = Options {
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
         is_remote: target.is_remote(),
+        off: config.fuzz.off.clone(),
+        other_users: setup
+            .auth
+            .users
+            .iter()
+            .skip(1)
+            .map(|user| user.name.clone())
+            .collect(),
     };
-    let mut store = Store::open(&args.out, &api)?;
-    if args.reach.starts_app() {
+    let wishes = Wishes {
+        exclude: &[&args.exclude[..], &config.fuzz.exclude].concat(),
+        freeze: &config.fuzz.freeze,
+        protect: (!options.off.contains(&Technique::Protection)).then(|| setup.auth.identity()),
+    };
+
+    if !setup.command.is_empty() {
         log(&format!(
             "starting the app; its output goes to {}",
             store.log().display()
         ));
     }
-    let setup = args.reach.setup(config, store.log())?;
-    let mut runner = Runner::start_for(setup, &api, budget).map_err(failure)?;
+    let mut runner = Runner::start(setup, api.login.clone(), budget).map_err(failure)?;
     late.add_to(&mut api)?;
-    if let Some(aside) = store.begin()? {
+    let rules = Rules::new(&mut api, wishes)?;
+    runner.follow(&api, &rules);
+    if let Some(aside) = store.begin(&api)? {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",
             aside.display()
@@ -101,16 +125,23 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         api.origin,
     ));
 
+    for (operation, reason) in rules.left_out(&api) {
+        log(&format!(
+            "left out: {} ({reason})",
+            printable(&api.operations[operation].to_string())
+        ));
+    }
+
     let display = Display::start(budget);
     let mut findings = Vec::new();
-    let summary = search(&api, &options, &mut runner, &mut |event| {
+    let summary = search(&api, &rules, &options, &mut runner, &mut |event| {
         match event {
             Event::Wrote { life, test } => store.add_to_history(life, test)?,
             Event::Ended => store.keep_history()?,
             Event::Progress(progress) => display.update(progress),
             Event::Notice(notice) => display.say(&format!("warning: {}", printable(notice))),
-            Event::Found(finding) => {
-                let (hidden, file) = store.add_finding(finding)?;
+            Event::Found(finding, secrets) => {
+                let (hidden, file) = store.add_finding(finding, secrets)?;
                 display.say(&format!("found {}", headline(&hidden)));
                 findings.push((hidden, file));
             }
@@ -136,7 +167,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         }
         _ => match login_failure {
             Some(failure) => bail!(
-                "the login failed ({failure}), so the run says little; check that the recorded account exists"
+                "the login failed ({failure}), so the run says little; check that the account exists"
             ),
             None if summary.progress.successes == 0 => bail!(
                 "no call succeeded, so the run says nothing; check --target against the statuses above, \
@@ -153,57 +184,4 @@ pub fn failure(stop: Stop) -> anyhow::Error {
         Stop::Failed(error) => error,
         Stop::Interrupted | Stop::Spent => anyhow!("interrupted"),
     }
-}
-
-fn results(
-    summary: &Summary,
-    findings: &[(Finding, PathBuf)],
-    target: &Scope,
-    elapsed: Duration,
-) -> String {
-    let mut text = String::new();
-    for (finding, file) in findings {
-        let _ = writeln!(text, "{}", headline(finding));
-        for line in describe(finding, target) {
-            let _ = writeln!(text, "    {line}");
-        }
-        let _ = writeln!(text, "    saved as {}\n", file.display());
-    }
-    if !summary.refused.is_empty() {
-        let _ = writeln!(
-            text,
-            "operations that never succeeded: {}",
-            summary.refused.len()
-        );
-        for (operation, status) in summary.refused.iter().take(LISTED) {
-            let last = status.map_or("no reply".into(), |status| format!("last status {status}"));
-            let _ = writeln!(text, "    {} ({last})", printable(operation));
-        }
-    }
-    let progress = &summary.progress;
-    if progress.withheld > 0 {
-        let _ = writeln!(
-            text,
-            "{} calls were not sent, as they could change data that the run did not create",
-            progress.withheld
-        );
-    }
-    let (calls, seconds) = (progress.calls - progress.withheld, elapsed.as_secs_f64());
-    let interrupted = if matches!(summary.stop, Stop::Interrupted) {
-        ", interrupted"
-    } else {
-        ""
-    };
-    let _ = writeln!(
-        text,
-        "{calls} calls in {seconds:.1} s ({:.0} a second){interrupted}",
-        calls as f64 / seconds
-    );
-    let _ = writeln!(text, "covered: {}", display::coverage(progress));
-    let _ = match findings.len() {
-        0 => writeln!(text, "no findings"),
-        1 => writeln!(text, "1 finding; `tapfuzz replay` runs it again"),
-        count => writeln!(text, "{count} findings; `tapfuzz replay` runs them again"),
-    };
-    text
 }

@@ -15,6 +15,7 @@ mod record;
 mod redact;
 mod replay;
 mod serve;
+mod summary;
 mod table;
 
 use std::path::PathBuf;

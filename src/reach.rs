@@ -9,14 +9,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use tapfuzz_search::execution::{Scope, Setup};
+use tapfuzz_search::execution::{Auth, Scope, Setup, header, read_users};
 
 use crate::config::Config;
 
 const READY_TIMEOUT: Duration = Duration::from_secs(120);
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// Calls a second, for a target that is not on loopback.
-const REMOTE_RATE: f64 = 10.0;
+/// From one call to the next, for a target that is not on loopback.
+const REMOTE_PACE: Duration = Duration::from_millis(100);
+const MAX_REPLY: usize = 16 << 20;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,6 +31,21 @@ pub struct Args {
     /// Trust this CA certificate too (repeatable)
     #[arg(long, value_name = "PEM")]
     pub trust: Vec<PathBuf>,
+    /// Send this header with every call, in place of a recorded one (repeatable)
+    #[arg(long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// A shell command that prints such headers. It runs again when a call gets 401
+    #[arg(long, value_name = "SCRIPT")]
+    header_command: Option<String>,
+    /// A Web Fuzzing Commons auth file, whose users replace the recorded login
+    #[arg(long, value_name = "FILE")]
+    auth: Option<PathBuf>,
+    /// Let a recorded login go to this other host, or to this URL in its place (repeatable)
+    #[arg(long, value_name = "HOST|URL")]
+    login_host: Vec<String>,
+    /// Make at most this many calls a second [default: 10 for a remote target, else no limit]
+    #[arg(long, value_name = "N", value_parser = pace)]
+    rate: Option<Duration>,
     /// Wait until this URL or path answers below 400 [default: any answer of the target]
     #[arg(long, value_name = "URL")]
     ready: Option<String>,
@@ -61,6 +77,25 @@ impl Args {
         !self.command.is_empty()
     }
 
+    fn auth(&self) -> Result<Auth> {
+        // The text is not repeated, since it may hold a credential.
+        let headers = self
+            .header
+            .iter()
+            .map(|line| header(line).context("--header"));
+        Ok(Auth {
+            headers: headers.collect::<Result<_>>()?,
+            command: self.header_command.clone(),
+            users: self
+                .auth
+                .as_deref()
+                .map(read_users)
+                .transpose()?
+                .unwrap_or_default(),
+            login_hosts: self.login_host.clone(),
+        })
+    }
+
     /// From here on, a first signal ends the run in good order and a second ends it at once.
     pub fn setup(self, config: &Config, log: PathBuf) -> Result<Setup> {
         let target = self.target()?;
@@ -78,13 +113,7 @@ impl Args {
             .as_deref()
             .map(duration)
             .transpose();
-        let rate = config
-            .fuzz
-            .rate
-            .or(target.is_remote().then_some(REMOTE_RATE));
-        let pace = rate
-            .map(|rate| Duration::try_from_secs_f64(1.0 / rate))
-            .transpose();
+        let pace = self.rate.or(target.is_remote().then_some(REMOTE_PACE));
 
         let interrupt = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {
@@ -101,10 +130,11 @@ impl Args {
             call_timeout: call_timeout
                 .context("fuzz.call_timeout")?
                 .unwrap_or(CALL_TIMEOUT),
-            pace: pace
-                .ok()
-                .context("fuzz.rate has to be above zero")?
-                .unwrap_or_default(),
+            pace: pace.unwrap_or_default(),
+            max_reply: config.fuzz.max_reply.unwrap_or(MAX_REPLY),
+            jobs: 1,
+            reset: config.fuzz.reset.clone(),
+            auth: self.auth()?,
             target,
             trust: self.trust,
             command: self.command,
@@ -116,6 +146,13 @@ impl Args {
             interrupt,
         })
     }
+}
+
+/// The time from one call to the next, at a rate of `text` calls a second.
+fn pace(text: &str) -> Result<Duration> {
+    let rate = text.parse::<f64>().ok().filter(|&rate| rate >= 0.001);
+    let rate = rate.context("a rate has to be a number of at least 0.001")?;
+    Ok(Duration::from_secs_f64(1.0 / rate))
 }
 
 /// `90`, `90s`, `5m` or `1h30m`.

@@ -61,12 +61,9 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
                     ("reproduced", format!(" (after {count} earlier tests)"))
                 }
                 Verdict::Gone(now) => ("gone", format!(" (it now {})", printable(now))),
-                Verdict::Withheld => {
+                Verdict::Withheld(reason) => {
                     doubt.get_or_insert("a call was not sent".into());
-                    (
-                        "not sent",
-                        " (it could change a remote target's data)".into(),
-                    )
+                    ("not sent", format!(" ({reason})"))
                 }
             };
             total += 1;

@@ -157,9 +157,10 @@ impl Credentials {
         &self,
         sent: &mut Call,
         call: &Call,
+        further: &[String],
         texts: impl Iterator<Item = &'t mut String>,
     ) {
-        let mut secrets: Vec<String> = self.values.values().cloned().collect();
+        let mut secrets: Vec<String> = self.values.values().chain(further).cloned().collect();
         call.input.walk(&mut |place, value| {
             if let Value::Link(link) = value
                 && (holds_credential(place)

@@ -31,7 +31,7 @@ pub(crate) fn version_line() -> String {
 
 impl Store {
     /// Claims the directory. It leaves an earlier run in place until [`Store::begin`].
-    pub fn open(root: &Path, api: &Api) -> Result<Store> {
+    pub fn open(root: &Path) -> Result<Store> {
         let lock = fs::create_dir_all(root).and_then(|()| File::open(root));
         let lock = lock.with_context(|| format!("cannot write to {}", root.display()))?;
         ensure!(
@@ -39,15 +39,11 @@ impl Store {
             "another run is writing to {}; give this one its own --out",
             root.display()
         );
-        let credentials = Credentials::of(api);
+
         Ok(Store {
             root: root.to_owned(),
-            login: api
-                .login
-                .iter()
-                .map(|call| credentials.hide(call))
-                .collect(),
-            credentials,
+            login: Vec::new(),
+            credentials: Credentials::default(),
             history: None,
             _lock: lock,
         })
@@ -58,7 +54,13 @@ impl Store {
     }
 
     /// Starts afresh, and tells where the findings and corpus of an earlier run have gone.
-    pub fn begin(&mut self) -> Result<Option<PathBuf>> {
+    pub fn begin(&mut self, api: &Api) -> Result<Option<PathBuf>> {
+        self.credentials = Credentials::of(api);
+        self.login = api
+            .login
+            .iter()
+            .map(|call| self.credentials.hide(call))
+            .collect();
         self.writing(|store| {
             let aside = store.set_aside()?;
             fs::create_dir(store.root.join(FINDINGS))?;
@@ -110,8 +112,12 @@ impl Store {
         self.writing(|store| store.history.as_mut().map_or(Ok(()), history::Writer::keep))
     }
 
-    /// Saves a finding. Gives it back with its credentials hidden, and its file.
-    pub fn add_finding(&mut self, finding: &Finding) -> Result<(Finding, PathBuf)> {
+    /// Saves a finding. Gives it back with its credentials and these `secrets` hidden, and its file.
+    pub fn add_finding(
+        &mut self,
+        finding: &Finding,
+        secrets: &[String],
+    ) -> Result<(Finding, PathBuf)> {
         let mut hidden = finding.clone();
         if let Some(call) = finding.test.calls.last() {
             let message = hidden
@@ -119,7 +125,8 @@ impl Store {
                 .as_mut()
                 .and_then(|exception| exception.message.as_mut());
             let texts = message.into_iter().chain([&mut hidden.detail]);
-            self.credentials.conceal(&mut hidden.sent, call, texts);
+            self.credentials
+                .conceal(&mut hidden.sent, call, secrets, texts);
         }
         hidden.test.calls = finding
             .test

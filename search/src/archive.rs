@@ -1,21 +1,21 @@
 //! The tests worth keeping: the shortest for each covered target, the nearest few for each open one.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rand::RngExt;
 use rand::rngs::StdRng;
-use tapfuzz_jvm_agent::{Feedback, TargetId};
+use rand::seq::IndexedRandom;
+use tapfuzz_jvm_agent::TargetId;
 
-use crate::Test;
+use crate::novelty::Clusters;
+use crate::{Step, Test};
 
 /// How many tests an open target keeps, each for a different operation.
 const NEAREST: usize = 4;
 /// How many tests an operation keeps to be mutated.
 const POOL: usize = 96;
-/// How many kinds of reply one operation can be credited with.
-const REPLIES: usize = 48;
+
 /// How often one target is descended on.
 const DESCENTS: u32 = 8;
 
@@ -49,7 +49,17 @@ struct Pool {
     seeds: Vec<Rc<Test>>,
     tests: Vec<Rc<Test>>,
     added: usize,
-    replies: HashSet<u64>,
+    replies: Clusters,
+    /// How many of its tests have been picked since the operation last showed something new.
+    staleness: u32,
+}
+
+/// What is asked of a reply, beside what the agent says of its call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reading {
+    Nothing,
+    Status,
+    Body,
 }
 
 /// What a call brought. A later one is worth more.
@@ -72,17 +82,21 @@ impl Archive {
         self.operations[operation].seeds.push(Rc::new(test));
     }
 
-    /// Keeps `test` for whatever its last call did better than any before. `reply` stands for the
-    /// kind of reply that the call got.
+    /// Makes `test` the one that other strategies start from.
+    pub fn lead_with(&mut self, operation: usize, test: Rc<Test>) {
+        self.operations[operation].seeds.insert(0, test);
+    }
+
+    /// Keeps `test` for whatever its last call did better than any before.
     pub fn offer(
         &mut self,
         operation: usize,
-        feedback: &Feedback,
-        reply: Option<u64>,
+        step: &Step,
+        reading: Reading,
         test: &Rc<Test>,
     ) -> Gain {
         let mut gain = Gain::Nothing;
-        let length = test.calls.len();
+        let (length, feedback) = (test.calls.len(), &step.feedback);
         for score in &feedback.scores {
             let index = score.target.0 as usize;
             if self.slots.len() <= index {
@@ -115,11 +129,14 @@ impl Archive {
             }
         }
         let pool = &mut self.operations[operation];
-        if reply.is_some_and(|reply| pool.replies.len() < REPLIES && pool.replies.insert(reply)) {
+        if gain == Gain::Covered || reading == Reading::Nothing {
+            pool.add(test.clone());
+        }
+        if reading != Reading::Nothing && pool.replies.add(step, reading == Reading::Body, test) {
             gain = Gain::Covered;
         }
         if gain == Gain::Covered {
-            pool.add(test.clone());
+            pool.staleness /= 2;
         }
         gain
     }
@@ -163,11 +180,27 @@ impl Archive {
     }
 
     /// A recorded or kept test of one operation.
-    pub fn pick(&self, operation: usize, rng: &mut StdRng) -> Option<Rc<Test>> {
-        use rand::seq::IndexedRandom;
-        let pool = &self.operations[operation];
-        let kept = pool.tests.choose(rng).filter(|_| rng.random_ratio(2, 3));
-        kept.or_else(|| pool.seeds.choose(rng)).cloned()
+    pub fn pick(&mut self, operation: usize, rng: &mut StdRng) -> Option<Rc<Test>> {
+        let pool = &mut self.operations[operation];
+        let kept = match rng.random_range(0..12) {
+            0..3 => None,
+            3..10 if !pool.tests.is_empty() => pool.tests.choose(rng).cloned(),
+            _ => pool.replies.pick(rng),
+        };
+        kept.or_else(|| self.pick_seed(operation, rng))
+    }
+
+    pub fn pick_seed(&self, operation: usize, rng: &mut StdRng) -> Option<Rc<Test>> {
+        self.operations[operation].seeds.choose(rng).cloned()
+    }
+
+    /// An operation. One that has lately shown something new is likelier.
+    pub fn pick_operation(&mut self, rng: &mut StdRng) -> usize {
+        let [a, b] = [(); 2].map(|()| rng.random_range(0..self.operations.len()));
+        let index = std::cmp::min_by_key(a, b, |&index| self.operations[index].staleness);
+        let staleness = &mut self.operations[index].staleness;
+        *staleness = staleness.saturating_add(1);
+        index
     }
 
     pub fn first_seed(&self, operation: usize) -> Option<Rc<Test>> {
@@ -183,7 +216,7 @@ impl Archive {
         let pooled = self
             .operations
             .iter()
-            .flat_map(|pool| &pool.tests)
+            .flat_map(|pool| pool.tests.iter().chain(pool.replies.tests()))
             .map(|test| &**test);
         let distinct: IndexSet<&Test> = shortest.chain(pooled).collect();
         distinct.into_iter().cloned().collect()

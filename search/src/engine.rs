@@ -2,13 +2,14 @@
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
+use serde::Deserialize;
 use tapfuzz_infer::Api;
 
 use crate::lab::{Event, Lab};
 use crate::model::Model;
 use crate::solve::{self, Substitution};
 use crate::walk::Walk;
-use crate::{Executor, Progress, Stop, Test, explore, seed, sequel};
+use crate::{Executor, Progress, Rules, Stop, Test, explore, messages, seed, sequel};
 
 /// After this many turns without a call, nothing is left that may be sent.
 const IDLE_TURNS: u32 = 10_000;
@@ -17,6 +18,25 @@ pub struct Options {
     pub seed: u64,
     /// The target is not on loopback, so phone numbers and the paths of writes stay as recorded.
     pub is_remote: bool,
+    pub off: Vec<Technique>,
+    /// The users of the auth file beside the first.
+    pub other_users: Vec<String>,
+}
+
+/// A part of the search that can be switched off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Technique {
+    /// Trying each parameter's dictionary once.
+    Walk,
+    /// Mending a call by what its refusal says.
+    Messages,
+    /// Keeping the tests with unusual replies. Without it, the latest tests are kept.
+    Novelty,
+    /// Changing kept tests. Without it, each test is generated anew.
+    Mutation,
+    /// Leaving out what would end the app or lock our own user out. See [`crate::Wishes`].
+    Protection,
 }
 
 pub struct Summary {
@@ -29,6 +49,7 @@ pub struct Summary {
 
 #[derive(Clone, Copy)]
 enum Strategy {
+    Mend,
     Walk,
     Descend,
     Explore,
@@ -37,11 +58,12 @@ enum Strategy {
 /// Searches until the executor stops it.
 pub fn search(
     api: &Api,
+    rules: &Rules,
     options: &Options,
     executor: &mut dyn Executor,
     listener: &mut dyn FnMut(Event) -> anyhow::Result<()>,
 ) -> Summary {
-    let model = Model::new(api, options.is_remote);
+    let model = Model::new(api, rules, options);
     let mut lab = Lab::new(
         model,
         StdRng::seed_from_u64(options.seed),
@@ -53,7 +75,7 @@ pub fn search(
     Summary {
         stop,
         refused: usages
-            .filter(|(_, usage)| !usage.succeeded)
+            .filter(|(operation, usage)| !usage.succeeded && rules.includes(api, operation))
             .map(|(operation, usage)| (operation.to_string(), usage.last_status))
             .collect(),
         corpus: lab.archive.corpus(),
@@ -64,10 +86,11 @@ pub fn search(
 fn evolve(lab: &mut Lab) -> Result<(), Stop> {
     seed::run(lab)?;
     let mut substitution = Substitution::default();
-    let mut walk = Walk::new(lab);
+    let mut walk = Walk::default();
     // The calls that each strategy has had. The one with the fewest goes next, so that none starves
     // on a large API. Hints go before them all, since they are nearly always worth their one call.
     let mut spent = [
+        (Strategy::Mend, 0),
         (Strategy::Walk, 0),
         (Strategy::Descend, 0),
         (Strategy::Explore, 0),
@@ -81,6 +104,7 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
         spent.sort_by_key(|(_, calls)| *calls);
         let before = lab.calls();
         let worked = match spent[0].0 {
+            Strategy::Mend => seed::adopt(lab)? || messages::step(lab)?,
             Strategy::Walk => sequel::step(lab)? || walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Call;
 
+use crate::rpc::CarriedError;
 use crate::{Outcome, Step, Test};
 
 const REPLY_EXCERPT: usize = 2000;
@@ -14,6 +15,8 @@ const REPLY_EXCERPT: usize = 2000;
 pub enum Fault {
     /// A reply with this 5xx status.
     Status(u16),
+    /// A JSON-RPC or GraphQL reply that reports an internal error.
+    Internal,
     /// An exception in the app's code closed the connection.
     Dropped,
     Hang,
@@ -61,6 +64,15 @@ impl Fault {
             .as_ref()
             .is_some_and(|thrown| thrown.frame.is_some());
         match &step.outcome {
+            _ if step.error == Some(CarriedError::Internal) => Some(Fault::Internal),
+            // Some JSON-RPC servers give every error the status 500.
+            _ if step.error.is_some() => None,
+            // An app that says when to come back is not broken.
+            Outcome::Reply(reply)
+                if reply.status == 503 && reply.headers.get("retry-after").is_some() =>
+            {
+                None
+            }
             Outcome::Reply(reply) if (500..600).contains(&reply.status) => {
                 Some(Fault::Status(reply.status))
             }
@@ -68,7 +80,7 @@ impl Fault {
             Outcome::Dropped if in_app => Some(Fault::Dropped),
             Outcome::Hang => Some(Fault::Hang),
             Outcome::Crash { .. } => Some(Fault::Crash),
-            Outcome::Reply(_) | Outcome::Dropped | Outcome::Withheld => None,
+            Outcome::Reply(_) | Outcome::Dropped | Outcome::Withheld(_) => None,
         }
     }
 
@@ -128,6 +140,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Fault::Status(status) => write!(f, "{status}"),
+            Fault::Internal => f.write_str("internal-error"),
             Fault::Dropped => f.write_str("dropped"),
             Fault::Hang => f.write_str("hang"),
             Fault::Crash => f.write_str("crash"),

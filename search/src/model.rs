@@ -1,21 +1,34 @@
 //! The API, with what the search has learned of it: which inputs it may change, and how.
 
 use std::borrow::Borrow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header};
 use tapfuzz_lattice::Format;
-use tapfuzz_traffic::{Place, Value, is_credential_name};
+use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
-use crate::{Test, addresses};
+use crate::{Options, Rules, Technique, Test, addresses};
+
+/// How many values that the app has asked for are kept for one field.
+const ACCEPTED: usize = 32;
 
 pub(crate) struct Model<'a> {
     pub api: &'a Api,
     /// Operation and position of the segments that looked literal, but take any value.
     pub open_segments: HashSet<(usize, usize)>,
-    /// Operation and place of the values that the app accepts only once.
-    pub unique: Vec<(usize, Place)>,
-    is_remote: bool,
+    pub unique: Vec<Unique>,
+    pub options: &'a Options,
+    pub rules: &'a Rules,
+    /// Values that the app has asked for and then taken, by operation and place.
+    accepted: HashMap<(usize, Place), Vec<Value>>,
+}
+
+/// A place at which the app accepts each value only once.
+pub(crate) struct Unique {
+    pub operation: usize,
+    pub place: Place,
+    /// What the seed that showed this had there.
+    pub value: Value,
 }
 
 /// One part of one call of a test.
@@ -29,12 +42,101 @@ pub(crate) struct Field<'a> {
 }
 
 impl<'a> Model<'a> {
-    pub fn new(api: &'a Api, is_remote: bool) -> Model<'a> {
+    pub fn new(api: &'a Api, rules: &'a Rules, options: &'a Options) -> Model<'a> {
         Model {
             api,
             open_segments: HashSet::new(),
             unique: Vec::new(),
-            is_remote,
+            options,
+            rules,
+            accepted: HashMap::new(),
+        }
+    }
+
+    pub fn uses(&self, technique: Technique) -> bool {
+        !self.options.off.contains(&technique)
+    }
+
+    /// Whether a test may be sent, whichever strategy has made it.
+    pub fn permit(&self, test: &Test) -> bool {
+        let keeps_phones = |call: &Call| {
+            let (recorded, mut keeps) = (&self.api.examples[call.id as usize].call.input, true);
+            call.input.walk(&mut |place, value| {
+                keeps &= value.text().is_none()
+                    || !is_phone(place.name(), value)
+                    || recorded.get(place) == Some(value);
+            });
+            keeps
+        };
+        let mut calls = test.calls.iter();
+        calls.all(|call| {
+            self.rules.permit(self.api, call) && (!self.options.is_remote || keeps_phones(call))
+        })
+    }
+
+    pub fn accept(&mut self, call: &Call, place: &Place, value: &Value) {
+        let key = (self.api.operation_of(call), place.clone());
+        let values = self.accepted.entry(key).or_default();
+        if values.len() < ACCEPTED && !values.contains(value) {
+            values.push(value.clone());
+        }
+    }
+
+    pub fn accepted(&self, call: &Call, place: &Place) -> &[Value] {
+        let key = (self.api.operation_of(call), place.clone());
+        self.accepted.get(&key).map_or(&[], |values| values)
+    }
+
+    /// The fields and next positions that a call lacks, though other requests of its operation have
+    /// them or, if asked, its replies do.
+    pub fn absent_fields(&self, call: &Call, from_replies: bool) -> Vec<(Place, &'a Shape)> {
+        let operation = &self.api.operations[self.api.operation_of(call)];
+        let mut absent = Vec::new();
+        let mut note = |place: &Place, step: Step, shape: &'a Shape| {
+            let place = Place([&place.0[..], &[step]].concat());
+            if call.input.get(&place).is_none()
+                && self.freedom(call, &place, &Value::Null) == Some(true)
+            {
+                absent.push((place, shape));
+            }
+        };
+        let mut visit = |place: &Place, value: &Value| {
+            let replies = operation.replies.range(200..300).map(|(_, shape)| shape);
+            let replies = replies.filter(|_| from_replies && *place == Part::Body.place());
+            for shape in operation.input.at(place).into_iter().chain(replies) {
+                match value {
+                    Value::Object(_) if Part::of(place).is_some() => {
+                        for (name, field) in &shape.fields {
+                            note(place, Step::Key(name.clone()), field);
+                        }
+                    }
+                    Value::Array(items) => {
+                        if let Some(next) = shape.positions.iter().flatten().nth(items.len()) {
+                            note(place, Step::Index(items.len()), next);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        };
+        call.input.walk(&mut visit);
+        for part in [Part::Query, Part::Header, Part::Cookie] {
+            if call.part(part).is_none() {
+                visit(&part.place(), &Value::Object(Vec::new()));
+            }
+        }
+        absent
+    }
+
+    /// The name of a field, which for a path segment is that of its parameter.
+    pub fn name<'n>(&self, call: &Call, place: &'n Place) -> &'n str
+    where
+        'a: 'n,
+    {
+        let path = &self.api.operations[self.api.operation_of(call)].path;
+        match Part::segment_index(place).and_then(|index| path.get(index)) {
+            Some(Segment::Parameter { name, .. }) => name,
+            _ => place.name(),
         }
     }
 
@@ -69,12 +171,14 @@ impl<'a> Model<'a> {
         let is_session = matches!(value, Value::Link(link) if self.api.logs_in(link.call));
         if (place.0.len() == 1 && part != Part::Body)
             || (is_session && is_credential)
-            || (self.is_remote && is_phone(name, value))
+            || (self.options.is_remote && is_phone(name, value))
+            || self.api.is_envelope(call, place)
+            || self.rules.is_frozen(self.api, call, place)
         {
             return None;
         }
         match part {
-            Part::Path if self.is_remote && !call.is_safe() => None,
+            Part::Path if self.options.is_remote && !call.is_safe() => None,
             Part::Path => {
                 Some(self.is_parameter(self.api.operation_of(call), Part::segment_index(place)?))
             }
@@ -146,7 +250,7 @@ impl<'a> Model<'a> {
     /// Whether we may send `text`, which we made up, in place of a field's value.
     pub fn may_invent(&self, field: &Field, text: &str) -> bool {
         let old = field.value.text().unwrap_or_default();
-        let is_phone = self.is_remote && Format::of(text).is("phone");
+        let is_phone = self.options.is_remote && Format::of(text).is("phone");
         !is_phone && !addresses::may_be_real(field.place.name(), old, text)
     }
 }
@@ -173,7 +277,6 @@ impl Field<'_> {
 
     /// `test` without this field.
     pub fn remove(&self, test: &Test) -> Option<Test> {
-        use tapfuzz_traffic::Step;
         let mut parent = self.place.clone();
         let last = parent
             .0

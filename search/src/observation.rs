@@ -1,10 +1,14 @@
 //! What happened when a test ran, and the way to make one run.
 
+use std::fmt;
+
 use tapfuzz_infer::Call;
 use tapfuzz_jvm_agent::{Feedback, Target, Thrown};
 use tapfuzz_traffic::Response;
 
 use crate::Test;
+use crate::rpc::{self, CarriedError};
+use crate::rules::risk::logs_out;
 
 #[derive(Debug, Default)]
 pub struct Observation {
@@ -19,6 +23,7 @@ pub struct Step {
     /// The call with each link replaced by the value that it gave.
     pub sent: Call,
     pub outcome: Outcome,
+    pub error: Option<CarriedError>,
     pub feedback: Feedback,
     /// The exception behind a failure, where the agent saw one.
     pub thrown: Option<Thrown>,
@@ -27,8 +32,7 @@ pub struct Step {
 #[derive(Debug)]
 pub enum Outcome {
     Reply(Response),
-    /// Not sent, as it might have changed something on a remote target that the run did not make.
-    Withheld,
+    Withheld(Reason),
     /// The connection closed with no whole reply, though the app lives on.
     Dropped,
     Hang,
@@ -37,6 +41,17 @@ pub enum Outcome {
         how: String,
         reached: bool,
     },
+}
+
+/// Why a call was not sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    /// It could change something on a remote target that the run did not create.
+    Foreign,
+    /// It could change an account that the run did not create.
+    Account,
+    /// The app has asked for a rest from it.
+    Resting,
 }
 
 /// Why no more tests run.
@@ -50,6 +65,18 @@ pub enum Stop {
 pub trait Executor {
     /// Runs a test, after bringing the app back if the last one ended it.
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop>;
+
+    /// Runs [`Executor::jobs`] tests at a time. A test with no observation has yet to run alone.
+    fn execute_together(&mut self, tests: &[&Test]) -> Result<Vec<Option<Observation>>, Stop>;
+
+    /// How many tests can be in flight.
+    fn jobs(&self) -> usize;
+
+    /// Whether a test meets what the earlier ones have left behind.
+    fn keeps_state(&self) -> bool;
+
+    /// The credentials that are added to calls as they are sent.
+    fn secrets(&self) -> Vec<String>;
 
     /// Waits a moment, and tells how the app ended if it has.
     fn await_end(&mut self) -> Option<String>;
@@ -71,23 +98,84 @@ pub trait Executor {
 }
 
 impl Step {
-    pub fn status(&self) -> Option<u16> {
+    pub(crate) fn new(sent: Call, outcome: Outcome) -> Step {
+        Step {
+            error: match &outcome {
+                Outcome::Reply(reply) => rpc::carried_error(&sent, reply),
+                _ => None,
+            },
+            sent,
+            outcome,
+            feedback: Feedback::default(),
+            thrown: None,
+        }
+    }
+
+    pub fn reply(&self) -> Option<&Response> {
         match &self.outcome {
-            Outcome::Reply(response) => Some(response.status),
+            Outcome::Reply(response) => Some(response),
             _ => None,
         }
     }
 
+    pub fn status(&self) -> Option<u16> {
+        self.reply().map(|reply| reply.status)
+    }
+
     pub fn succeeded(&self) -> bool {
         self.status().is_some_and(|status| status < 400)
+            && self.error.is_none()
+            && !self.is_unauthorised()
+    }
+
+    /// Whether the app found something wrong with the call.
+    pub(crate) fn is_refused(&self) -> bool {
+        match self.error {
+            Some(error) => error != CarriedError::Internal,
+            None => matches!(self.status(), Some(400..500)),
+        }
+    }
+
+    /// Whether the app asks for credentials, or for newer ones.
+    pub(crate) fn is_unauthorised(&self) -> bool {
+        let is_login = |path: &str| {
+            let path = path.replace(['-', '_'], "").to_ascii_lowercase();
+            path.contains("login") || path.contains("signin")
+        };
+        let is_sent_to_login = || {
+            let location = self.reply().and_then(|reply| reply.headers.get("location"));
+            location
+                .and_then(|url| url.split('?').next())
+                .is_some_and(is_login)
+                && !logs_out(&self.sent)
+        };
+        match self.status() {
+            // Laravel answers 419 to a stale CSRF token.
+            Some(401 | 403 | 419) => true,
+            Some(302 | 303) => is_sent_to_login(),
+            _ => self.error == Some(CarriedError::Unauthorised),
+        }
+    }
+
+    /// Whether an exception may lie behind the outcome.
+    pub(crate) fn has_failed(&self) -> bool {
+        let is_fault = self.status() >= Some(500) || self.error == Some(CarriedError::Internal);
+        is_fault || matches!(self.outcome, Outcome::Dropped)
     }
 
     /// Whether the call may have changed what later calls see.
     pub(crate) fn may_have_written(&self) -> bool {
-        let refused = self
-            .status()
-            .is_some_and(|status| (400..500).contains(&status));
-        !self.sent.is_safe() && !refused && !matches!(self.outcome, Outcome::Withheld)
+        !self.is_refused() && !matches!(self.outcome, Outcome::Withheld(_)) && !self.sent.is_safe()
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Reason::Foreign => "that could change data which the run did not create",
+            Reason::Account => "that could change an account which the run did not create",
+            Reason::Resting => "the app had asked for a rest from them",
+        })
     }
 }
 

@@ -1,15 +1,16 @@
 //! The start of a search: the recording as it was, then a short test for each of its calls, and
 //! the probes that tell what the recording alone cannot.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use rand::RngExt;
 use tapfuzz_infer::{Api, Call, Example, Part};
 use tapfuzz_jvm_agent::TargetId;
-use tapfuzz_traffic::{Place, Value};
+use tapfuzz_traffic::Value;
 
 use crate::lab::{Lab, Trial};
+use crate::model::Unique;
 use crate::{Stop, Test, markers};
 
 /// How much of a long recording is sent as it was.
@@ -21,9 +22,9 @@ const UNIQUE_CANDIDATES: usize = 12;
 
 pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
     let api = lab.model.api;
-    let session: Test = api
-        .examples
-        .iter()
+    let rules = lab.model.rules;
+    let examples = || api.examples.iter().filter(|e| !rules.leaves_out(&e.call));
+    let session: Test = examples()
         .take(SESSION)
         .map(|example| &example.call)
         .collect();
@@ -31,9 +32,10 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
     lab.rehearse(session.clone())?;
     let mut counts = HashMap::new();
     let mut probed = HashSet::new();
-    for example in &api.examples {
+    let mut seeds = BTreeMap::new();
+    for example in examples() {
         let count = counts
-            .entry((example.operation, example.status))
+            .entry((example.operation, example.status, example.failed))
             .or_insert(0);
         *count += 1;
         if *count > SEEDS {
@@ -41,12 +43,24 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
         }
         let trial = shortest_working(lab, example)?;
         // Without the agent, only a success tells the handler's reply from the router's.
-        let is_telling = |status| status < 400 || lab.is_white_box();
-        if trial.status.is_some_and(is_telling) && probed.insert(example.operation) {
+        let is_telling = trial.succeeded || (trial.status.is_some() && lab.is_white_box());
+        // A schema has said which segments are parameters.
+        if is_telling && example.status.is_some() && probed.insert(example.operation) {
             probe_segments(lab, &trial)?;
         }
-        lab.archive
-            .add_seed(example.operation, Test::clone(&trial.test));
+        let first = seeds.entry(example.operation).or_insert(trial.clone());
+        if trial.succeeded && !first.succeeded {
+            lab.archive.lead_with(example.operation, trial.test.clone());
+            *first = trial;
+        } else {
+            lab.archive
+                .add_seed(example.operation, Test::clone(&trial.test));
+        }
+    }
+    lab.late_seeds.clear();
+    for (operation, seed) in seeds {
+        lab.tally.operations[operation].is_seeded = seed.succeeded;
+        lab.unwalked.push_back(seed.test.clone());
     }
     lab.run(session)?;
     // The session has followed up its own writes.
@@ -54,35 +68,67 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
     Ok(())
 }
 
-/// The call with as few earlier ones as it takes to get the recorded kind of status, time after time.
-fn shortest_working(lab: &mut Lab, example: &Example) -> Result<Rc<Trial>, Stop> {
-    let mut first = None;
-    for test in preparations(lab, example) {
-        let mut trial = lab.run(test.clone())?;
-        if example.call.is_safe() || example.status.is_none_or(|status| status >= 400) {
-            if as_recorded(&trial, example) {
-                return Ok(trial);
-            }
-        } else {
-            if as_recorded(&trial, example) {
-                first = Some(trial);
-                trial = lab.run(test)?;
-            }
-            if as_recorded(&trial, example) {
-                return Ok(trial);
-            }
-            if let Some(trial) = learn_unique(lab, &trial.test, example)? {
-                return Ok(trial);
-            }
-        }
-        first.get_or_insert(trial);
-    }
-    Ok(first.expect("there is always one preparation"))
+/// Takes the first success of an operation as its seed, and tells whether there was one.
+pub(crate) fn adopt(lab: &mut Lab) -> Result<bool, Stop> {
+    let Some(found) = lab.late_seeds.pop_front() else {
+        return Ok(false);
+    };
+    let mut tests = vec![lab.model.essentials(&found.calls), Test::clone(&found)];
+    tests.dedup();
+    let trial = first_working(lab, tests, &|trial| trial.succeeded)?;
+    let seed = if trial.succeeded {
+        trial.test.clone()
+    } else {
+        found
+    };
+    lab.archive
+        .lead_with(lab.model.api.operation_of(seed.last()), seed.clone());
+    lab.unwalked.push_back(seed);
+    Ok(true)
 }
 
-fn as_recorded(trial: &Trial, example: &Example) -> bool {
+/// The call with as few earlier ones as it takes to get the recorded kind of status. A call that
+/// has no recorded status is expected to succeed.
+fn shortest_working(lab: &mut Lab, example: &Example) -> Result<Rc<Trial>, Stop> {
     let class = |status: Option<u16>| status.map(|status| status / 100);
-    example.status.is_none() || class(trial.status) == class(example.status)
+    let as_recorded = |trial: &Trial| match example.status {
+        None => trial.succeeded,
+        _ if example.failed => trial.status.is_some(),
+        status => class(trial.status) == class(status) && (trial.succeeded || status >= Some(300)),
+    };
+    first_working(lab, preparations(lab, example), &as_recorded)
+}
+
+/// The first of `tests` that works time after time, for one of the users. Otherwise, the one that
+/// came nearest.
+fn first_working(
+    lab: &mut Lab,
+    tests: Vec<Test>,
+    works: &dyn Fn(&Trial) -> bool,
+) -> Result<Rc<Trial>, Stop> {
+    let mut nearest = None;
+    for test in tests {
+        let mut trial = lab.run(test.clone())?;
+        for user in &lab.model.options.other_users {
+            if trial.is_unauthorised && !works(&trial) {
+                let other = lab.run(test.made_by(Some(user)))?;
+                trial = if other.is_unauthorised { trial } else { other };
+            }
+        }
+        let writes = !test.last().is_safe();
+        if writes && trial.succeeded && works(&trial) {
+            nearest = Some(trial.clone());
+            trial = lab.run(Test::clone(&trial.test))?;
+        }
+        if works(&trial) {
+            return Ok(trial);
+        }
+        if writes && let Some(trial) = learn_unique(lab, &trial.test, works)? {
+            return Ok(trial);
+        }
+        nearest.get_or_insert(trial);
+    }
+    Ok(nearest.expect("there is always one test"))
 }
 
 /// Ever longer tests that end in the example: with the calls that made the things which it names,
@@ -94,7 +140,7 @@ fn preparations(lab: &Lab, example: &Example) -> Vec<Test> {
     let wrote = |i: usize| {
         !calls[i].is_safe()
             && calls[i].method != "DELETE"
-            && earlier[i].status.is_none_or(|s| s < 400)
+            && (earlier[i].status.is_none() || earlier[i].succeeded())
     };
     let own = subjects(api, &example.call);
     let shares_subject = |i: usize| wrote(i) && !subjects(api, calls[i]).is_disjoint(&own);
@@ -107,6 +153,9 @@ fn preparations(lab: &Lab, example: &Example) -> Vec<Test> {
         with(&shares_subject),
         with(&wrote),
     ];
+    for test in &mut tests {
+        test.calls.retain(|call| !lab.model.rules.leaves_out(call));
+    }
     tests.dedup();
     tests
 }
@@ -129,27 +178,32 @@ fn subjects(api: &Api, call: &Call) -> HashSet<String> {
 }
 
 /// Looks for the values that the app refuses a second time, such as a user name: one, or else all.
-fn learn_unique(lab: &mut Lab, test: &Test, example: &Example) -> Result<Option<Rc<Trial>>, Stop> {
+fn learn_unique(
+    lab: &mut Lab,
+    test: &Test,
+    works: &dyn Fn(&Trial) -> bool,
+) -> Result<Option<Rc<Trial>>, Stop> {
     let mut fields = lab.model.fields_of(test, test.calls.len() - 1);
-    let last_segment = Part::segment(example.call.segments().len().saturating_sub(1));
+    let last_segment = Part::segment(test.last().segments().len().saturating_sub(1));
     fields.retain(|field| {
         (field.free || field.place == last_segment)
             && matches!(field.value, Value::String(text) if lab.model.may_invent(field, &markers::fresh(text, 0)))
     });
     fields.truncate(UNIQUE_CANDIDATES);
-    let all_free = fields
-        .iter()
-        .filter(|field| field.free)
-        .map(|field| field.place.clone());
-    let singles = fields.iter().map(|field| vec![field.place.clone()]);
-    let all_free: Vec<Place> = all_free.collect();
-    for places in singles.chain(Some(all_free).filter(|all| all.len() > 1)) {
+    let all_free: Vec<_> = fields.iter().filter(|field| field.free).collect();
+    let singles = fields.iter().map(|field| vec![field]);
+    let operation = lab.model.api.operation_of(test.last());
+    for chosen in singles.chain(Some(all_free).filter(|all| all.len() > 1)) {
         let known = lab.model.unique.len();
         lab.model
             .unique
-            .extend(places.into_iter().map(|place| (example.operation, place)));
+            .extend(chosen.into_iter().map(|field| Unique {
+                operation,
+                place: field.place.clone(),
+                value: field.value.clone(),
+            }));
         let trial = lab.run(test.clone())?;
-        if as_recorded(&trial, example) {
+        if works(&trial) {
             return Ok(Some(trial));
         }
         lab.model.unique.truncate(known);
@@ -197,7 +251,8 @@ fn probe_segments(lab: &mut Lab, seed: &Trial) -> Result<(), Stop> {
     for (index, trial) in probes {
         let same_handler = match lab.is_white_box() {
             true => trial.covered().any(|target| handler.contains(&target)),
-            false => trial.status == seed.status,
+            // Some apps answer every path with their start page.
+            false => trial.status == seed.status && trial.succeeded && !overlong.succeeded,
         };
         if same_handler && !matches!(trial.status, Some(401 | 403)) {
             lab.model.open_segments.insert((operation, index));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::{Api, Call};
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Place, Step, Value};
 
 /// How many earlier writes a test keeps without a link that asks for them.
 const WRITES: usize = 8;
@@ -17,6 +17,38 @@ pub struct Test {
 }
 
 impl Test {
+    /// The call that the test is about. The search makes no test without one.
+    pub(crate) fn last(&self) -> &Call {
+        &self.calls[self.calls.len() - 1]
+    }
+
+    /// This test with a field or a last item that one of its calls lacks, and the objects that lead
+    /// to it.
+    pub(crate) fn with_field(&self, call: usize, place: &Place, value: Value) -> Option<Test> {
+        let mut test = self.clone();
+        let mut at = &mut test.calls[call].input;
+        if at.get(place).is_some() {
+            return None;
+        }
+        for step in &place.0 {
+            let empty = Value::Object(Vec::new());
+            match (&mut *at, step) {
+                (Value::Object(fields), Step::Key(name))
+                    if fields.iter().all(|(key, _)| key != name) =>
+                {
+                    fields.push((name.clone(), empty));
+                }
+                (Value::Array(items), Step::Index(index)) if items.len() == *index => {
+                    items.push(empty)
+                }
+                _ => {}
+            }
+            at = at.get_mut(&Place(vec![step.clone()]))?;
+        }
+        *at = value;
+        Some(test)
+    }
+
     /// The positions of the last of `calls`, of the latest earlier ones that are `wanted`, and of
     /// all that these link to. A call whose reply is `provided` some other way is left out.
     pub(crate) fn needed(
@@ -73,6 +105,15 @@ impl Test {
             });
         }
         added
+    }
+
+    /// The same calls, all made by one user of the auth file.
+    pub(crate) fn made_by(&self, user: Option<&String>) -> Test {
+        let mut test = self.clone();
+        test.calls
+            .iter_mut()
+            .for_each(|call| call.user = user.cloned());
+        test
     }
 
     /// Replaces a text wherever the test sends it, so that calls about one thing stay together.

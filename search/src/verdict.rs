@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Executor, Fault, Finding, Outcome, Stop, Test, markers};
+use crate::{Executor, Fault, Finding, Outcome, Reason, Stop, Test, markers};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -11,8 +11,8 @@ pub enum Verdict {
     ReproducedAfter(u64),
     /// The failing call now has this outcome.
     Gone(String),
-    /// The failing call was not sent. See [`Outcome::Withheld`].
-    Withheld,
+    /// The failing call was not sent.
+    Withheld(Reason),
 }
 
 /// The tests of one life of the app that may have changed its state, if they were kept.
@@ -98,7 +98,7 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
             Some(class) => format!("answers {} with {class}", reply.status),
             None => format!("answers {}", reply.status),
         }),
-        Outcome::Withheld => Verdict::Withheld,
+        Outcome::Withheld(reason) => Verdict::Withheld(*reason),
         Outcome::Dropped => Verdict::Gone("closes the connection".into()),
         Outcome::Hang => Verdict::Gone("hangs".into()),
         Outcome::Crash { how, .. } => Verdict::Gone(format!("ends the app, which {how}")),

@@ -3,74 +3,196 @@
 use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 
-use tapfuzz_infer::Part;
-use tapfuzz_traffic::{Place, Value};
+use indexmap::IndexSet;
+use tapfuzz_infer::{Part, Protocol, Shape};
+use tapfuzz_lattice::Evidence;
+use tapfuzz_traffic::{Content, Place, Value};
 
 use crate::lab::Lab;
 use crate::model::{Field, Model};
-use crate::{Stop, Test};
+use crate::{Stop, Technique, Test, rpc};
 
-/// Just past the usual width of a database column, and far past it.
-const LENGTHS: [usize; 2] = [256, 3000];
+#[derive(Default)]
+pub(crate) struct Walk {
+    /// The parameters still to walk, for each seed in turn.
+    routes: VecDeque<VecDeque<Halt>>,
+    /// When those are done, each parameter gets the near misses of its format's siblings.
+    second_round: VecDeque<Halt>,
+}
 
-/// The parameters still to walk, taking the operations in turn.
-pub(crate) struct Walk(VecDeque<(Rc<Test>, Place)>);
+enum Halt {
+    Parameter(Rc<Test>, Place),
+    Siblings(Rc<Test>, Place),
+    /// A test that adds a parameter which its seed lacks.
+    Addition(Rc<Test>),
+    /// The other ways to write a JSON-RPC request.
+    Spellings(Rc<Test>),
+}
 
 impl Walk {
-    pub fn new(lab: &Lab) -> Walk {
-        let mut stops = Vec::new();
-        for seed in (0..lab.model.api.operations.len()).filter_map(|op| lab.archive.first_seed(op))
-        {
-            let mut fields = lab.model.fields_of(&seed, seed.calls.len() - 1);
-            // The items of an array are one parameter.
-            let mut seen = HashSet::new();
-            fields.retain(|field| {
-                let name = (
-                    field.place.keys().collect::<Vec<_>>().join("."),
-                    field.place.0.len(),
-                );
-                field.free && seen.insert((name, Part::segment_index(&field.place)))
-            });
-            let places = fields.into_iter().map(|field| (seed.clone(), field.place));
-            stops.extend(places.enumerate());
-        }
-        stops.sort_by_key(|(turn, _)| *turn);
-        Walk(stops.into_iter().map(|(_, stop)| stop).collect())
-    }
-
     /// Walks the next parameter, and tells whether there was one.
     pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
-        let Some((seed, place)) = self.0.pop_front() else {
-            return Ok(false);
-        };
-        let fields = lab.model.fields_of(&seed, seed.calls.len() - 1);
-        if let Some(field) = fields.iter().find(|field| field.place == place) {
-            for test in variants(&lab.model, &seed, field) {
-                lab.run(test)?;
+        while let Some(seed) = lab.unwalked.pop_front() {
+            if lab.model.uses(Technique::Walk) {
+                self.routes.push_back(route(&lab.model, seed));
             }
         }
+        self.routes.retain(|route| !route.is_empty());
+        let first_round = self.routes.front_mut().and_then(VecDeque::pop_front);
+        self.routes.rotate_left(self.routes.len().min(1));
+        let tests = match first_round.or_else(|| self.second_round.pop_front()) {
+            None => return Ok(false),
+            Some(Halt::Addition(test)) => vec![Test::clone(&test)],
+            Some(Halt::Spellings(seed)) => spellings(lab, &seed),
+            Some(Halt::Siblings(seed, place)) => variants(&lab.model, &seed, &place, siblings),
+            Some(Halt::Parameter(seed, place)) => {
+                let tests = variants(&lab.model, &seed, &place, dictionary);
+                self.second_round.push_back(Halt::Siblings(seed, place));
+                tests
+            }
+        };
+        lab.run_all(tests)?;
         Ok(true)
     }
 }
 
-fn variants(model: &Model, seed: &Test, field: &Field) -> Vec<Test> {
-    let mut values = Vec::new();
-    if Part::of(&field.place) == Some(Part::Body) {
+fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
+    let (last, mut seen) = (seed.calls.len() - 1, HashSet::new());
+    let mut parameters = |test: &Rc<Test>| -> Vec<Halt> {
+        let mut fields = model.fields_of(test, last);
+        // The items of a list are one parameter, and the positions of a tuple are not.
+        fields.retain(|field| {
+            let shape = model
+                .shape(test.last(), &field.place)
+                .map(std::ptr::from_ref);
+            let keys = field.place.keys().collect::<Vec<_>>().join(".");
+            field.free
+                && seen.insert((
+                    keys,
+                    field.place.0.len(),
+                    shape,
+                    Part::segment_index(&field.place),
+                ))
+        });
+        let halts = fields
+            .into_iter()
+            .map(|field| Halt::Parameter(test.clone(), field.place));
+        halts.collect()
+    };
+    let mut route = VecDeque::from(parameters(&seed));
+    for (place, shape) in model.absent_fields(seed.last(), false) {
+        if let Some(test) = seed.with_field(last, &place, shape.example()).map(Rc::new) {
+            route.push_front(Halt::Addition(test.clone()));
+            route.extend(parameters(&test));
+        }
+    }
+    if matches!(Protocol::of(seed.last()), Protocol::JsonRpc { .. }) {
+        route.push_back(Halt::Spellings(seed));
+    }
+    route
+}
+
+/// The values to try for a field of a test. `None` stands for its absence.
+type Values = fn(&Model, &Test, &Field) -> IndexSet<Option<Value>>;
+
+fn variants(model: &Model, seed: &Test, place: &Place, values: Values) -> Vec<Test> {
+    let fields = model.fields_of(seed, seed.calls.len() - 1);
+    let Some(field) = fields.iter().find(|field| field.place == *place) else {
+        return Vec::new();
+    };
+    let change = |value: Option<Value>| match value {
+        None => field.remove(seed),
+        Some(value) if value == *field.value => None,
+        Some(value)
+            if value
+                .text()
+                .is_some_and(|text| !model.may_invent(field, text)) =>
+        {
+            None
+        }
+        Some(value) => field.set(seed, value),
+    };
+    values(model, seed, field)
+        .into_iter()
+        .filter_map(change)
+        .collect()
+}
+
+fn dictionary(model: &Model, seed: &Test, field: &Field) -> IndexSet<Option<Value>> {
+    let shape = model.shape(seed.last(), &field.place);
+    let mut values = model.accepted(seed.last(), &field.place).to_vec();
+    values.extend(shape.into_iter().flat_map(Shape::edges));
+    if field.value.is_leaf() {
+        let words = evidence(model, seed, field).dictionary().into_iter();
+        values.extend(words.map(|word| field.value.with_text(word)));
+    }
+    if Part::of(&field.place) == Some(Part::Body) && seed.last().content == Some(Content::Json) {
         values.extend([
             Value::Null,
             Value::Array(Vec::new()),
             Value::Object(Vec::new()),
         ]);
+        values.extend(twin(field.value));
     }
-    if field.value.is_leaf() {
-        let words = model.format(seed, field).dictionary().map(str::to_owned);
-        let words = words.chain(LENGTHS.map(|length| "a".repeat(length)));
-        let allowed = words.filter(|word| model.may_invent(field, word));
-        values.extend(allowed.map(|word| field.value.with_text(word)));
-    }
-    values.retain(|value| value != field.value);
-    let changed = values
+    [None]
         .into_iter()
-        .filter_map(|value| field.set(seed, value));
-    field.remove(seed).into_iter().chain(changed).collect()
+        .chain(values.into_iter().map(Some))
+        .collect()
+}
+
+fn siblings(model: &Model, seed: &Test, field: &Field) -> IndexSet<Option<Value>> {
+    let words = field
+        .value
+        .is_leaf()
+        .then(|| evidence(model, seed, field).reserve());
+    words
+        .into_iter()
+        .flatten()
+        .map(|word| Some(field.value.with_text(word)))
+        .collect()
+}
+
+/// What the samples show, unless a schema says otherwise or there are none.
+fn evidence(model: &Model, seed: &Test, field: &Field) -> Evidence {
+    let format = model.format(seed, field);
+    let seen = model.shape(seed.last(), &field.place).map(Shape::evidence);
+    seen.filter(|seen| seen.format() == format)
+        .map_or(Evidence::of(format), Evidence::clone)
+}
+
+/// A number or a boolean as its string, and the reverse.
+fn twin(value: &Value) -> Option<Value> {
+    match value {
+        Value::String(text) => Some(Value::Bool(true).with_text(text)),
+        Value::Link(link) => {
+            let mut link = link.clone();
+            link.recorded = twin(&link.recorded)?;
+            Some(Value::Link(link))
+        }
+        _ => Some(Value::String(value.text()?.into())),
+    }
+}
+
+fn spellings(lab: &Lab, seed: &Test) -> Vec<Test> {
+    let (call, api) = (seed.last(), lab.model.api);
+    let own = api.operation_of(call);
+    let others = (0..api.operations.len()).filter(|&operation| operation != own);
+    let mut others = others.filter_map(|operation| lab.archive.first_seed(operation));
+    let other = others.find(|other| other.calls.len() == 1 && other.last().is_safe());
+    let other = other
+        .as_ref()
+        .and_then(|other| other.last().part(Part::Body));
+    let declared = &api.operations[own].declared;
+    let names = declared
+        .as_ref()
+        .map_or(&[][..], |endpoint| &endpoint.params);
+    let bodies = call
+        .part(Part::Body)
+        .map(|request| rpc::spellings(request, names, other));
+    let with_body = |body| {
+        let mut test = seed.clone();
+        *test.calls.last_mut()?.part_mut(Part::Body)? = body;
+        Some(test)
+    };
+    bodies.into_iter().flatten().filter_map(with_body).collect()
 }

@@ -1,11 +1,15 @@
 //! `infer`, `fuzz` and `replay` as a user runs them, against real JVMs.
 #![cfg(feature = "agent")]
 
+mod black_box;
+mod credentials;
 mod errors;
 mod formats;
 mod guards;
 mod infer;
 mod lifecycle;
+mod manners;
 mod safety;
+mod server;
 mod state;
 mod support;

@@ -1,71 +1,25 @@
 //! What a run may send, and where.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
+use crate::server::{Request, reply, serve};
 use crate::support::{Bench, call, get};
-
-/// The request line and body of each request so far.
-type Seen = Arc<Mutex<Vec<(String, String)>>>;
-
-/// Answers every request with `head` and `body`.
-fn serve(listener: TcpListener, head: String, body: &'static str) -> Seen {
-    let seen = Seen::default();
-    let log = seen.clone();
-    let answer = move |stream: TcpStream| {
-        let mut stream = BufReader::new(stream);
-        loop {
-            let lines = stream.by_ref().lines().map_while(Result::ok);
-            let lines: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let Some(first) = lines.first() else { return };
-            let length = lines
-                .iter()
-                .find_map(|line| line.strip_prefix("Content-Length: "));
-            let mut received = vec![0; length.map_or(0, |text| text.parse().unwrap())];
-            stream.read_exact(&mut received).unwrap();
-            log.lock()
-                .unwrap()
-                .push((first.clone(), String::from_utf8(received).unwrap()));
-            let reply = format!(
-                "HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n{body}",
-                body.len()
-            );
-            stream.get_mut().write_all(reply.as_bytes()).unwrap();
-        }
-    };
-    std::thread::spawn(move || listener.incoming().flatten().for_each(answer));
-    seen
-}
-
-fn listen(bench: &Bench) -> TcpListener {
-    TcpListener::bind(("127.0.0.1", bench.port)).unwrap()
-}
 
 #[test]
 fn nothing_goes_to_a_recorded_host_or_after_a_redirect() {
     let other = TcpListener::bind("127.0.0.1:0").unwrap();
     let origin = format!("http://{}", other.local_addr().unwrap());
-    let elsewhere = serve(other, "200 OK".into(), "");
+    let elsewhere = serve(other, |_| reply(200, ""));
     let bench = Bench::new(&[get(&format!("{origin}/items?page=1"))]);
-    let seen = serve(
-        listen(&bench),
-        format!("307 Moved\r\nLocation: {origin}/items"),
-        "",
-    );
+    let seen = bench.serve(move |_| reply(307, "").with("Location", &format!("{origin}/items")));
     bench
         .run("fuzz app.har --target URL/v2 --calls 100", &[])
         .exits(0);
-    assert!(
-        seen.lock()
-            .unwrap()
-            .iter()
-            .any(|(line, _)| line == "GET /v2/items?page=1 HTTP/1.1")
-    );
-    assert!(elsewhere.lock().unwrap().is_empty());
+    assert!(seen.count(|request| request.line == "GET /v2/items?page=1") > 0);
+    assert!(elsewhere.all().is_empty());
 }
 
 #[test]
@@ -79,28 +33,25 @@ fn values_are_encoded_once_and_numbers_keep_their_digits() {
     );
     entry["request"]["postData"]["text"] = BODY.into();
     let bench = Bench::new(&[entry]);
-    let seen = serve(listen(&bench), "200 OK".into(), "");
+    let seen = bench.serve(|_| reply(200, ""));
     bench
         .run("fuzz app.har --target URL --calls 1", &[])
         .exits(0);
-    let expected = (
-        format!("POST /files/{HARD}?name={HARD} HTTP/1.1"),
-        BODY.to_owned(),
-    );
-    assert_eq!(seen.lock().unwrap().last(), Some(&expected));
+    let sent = seen.all().pop().unwrap();
+    assert_eq!(sent.line, format!("POST /files/{HARD}?name={HARD}"));
+    assert_eq!(sent.body, BODY);
 }
 
 #[test]
 fn made_up_addresses_are_reserved() {
     let body = json!({"email": "buyer@mail.example.com", "hook": "https://hooks.example.com/in", "note": "hi"});
     let bench = Bench::new(&[call("POST /subscribe", body.clone(), json!({}))]);
-    let seen = serve(listen(&bench), "200 OK".into(), "{}");
+    let seen = bench.serve(|_| reply(200, "{}"));
     bench
         .run("fuzz app.har --target URL --calls 3000 --seed 1", &[])
         .exits(0);
     let mut made_up = 0;
-    for (_, sent) in seen.lock().unwrap().iter() {
-        let sent: Value = serde_json::from_str(sent).unwrap_or_default();
+    for sent in seen.all().iter().map(Request::json) {
         for name in ["email", "hook", "note"] {
             let text = sent[name]
                 .as_str()
@@ -114,7 +65,7 @@ fn made_up_addresses_are_reserved() {
                 after.and_then(|rest| rest.split(['/', ':', ' ', ',', '+', '*', '=']).next());
             if let Some(host) = host.map(str::to_lowercase).filter(|host| !host.is_empty()) {
                 assert!(
-                    ["test", "invalid", "example"]
+                    ["test", "invalid", "example", "[2001"]
                         .iter()
                         .any(|end| host.ends_with(end)),
                     "{text}"
@@ -129,18 +80,13 @@ fn made_up_addresses_are_reserved() {
 #[test]
 fn several_origins_need_a_choice() {
     let bench = Bench::new(&[get("https://one.test/a"), get("https://two.test/b")]);
-    let seen = serve(listen(&bench), "200 OK".into(), "");
+    let seen = bench.serve(|_| reply(200, ""));
     let fuzz =
         |flags: &str| bench.run(&format!("fuzz app.har --target URL --calls 20{flags}"), &[]);
     fuzz("").fails(&["--host", "https://one.test", "https://two.test"]);
     fuzz(" --host three.*").fails(&["one.test", "two.test"]);
     fuzz(" --host two.*").exits(0);
-    assert!(
-        seen.lock()
-            .unwrap()
-            .iter()
-            .all(|(line, _)| !line.contains("/a "))
-    );
+    assert_eq!(seen.count(|request| request.line == "GET /a"), 0);
 }
 
 const REMOTE: &str = "192.0.2.7";
@@ -202,7 +148,9 @@ fn a_remote_target_needs_permission_and_keeps_its_own_data() {
         call("PUT /settings", json!({"open": true}), json!({})),
     ]);
     let listener = TcpListener::bind((REMOTE, 80)).unwrap();
-    let seen = serve(listener, "200 OK".into(), r#"{"id":900,"customerId":5}"#);
+    let seen = serve(listener, |_| {
+        reply(200, json!({"id": 900, "customerId": 5}))
+    });
     let fuzz = |flags: &str| {
         bench.run(
             &format!("fuzz app.har --target http://{REMOTE} --seed 1 {flags}"),
@@ -210,25 +158,21 @@ fn a_remote_target_needs_permission_and_keeps_its_own_data() {
         )
     };
     fuzz("--calls 9").fails(&["--allow-remote 192.0.2.7"]);
-    assert!(seen.lock().unwrap().is_empty());
+    assert!(seen.all().is_empty());
 
     fuzz("--allow-remote 192.0.2.7 --time 1s").exits(0);
-    assert!(
-        seen.lock().unwrap().len() <= 12,
-        "ten calls a second at most"
-    );
+    assert!(seen.all().len() <= 12, "ten calls a second at most");
 
-    bench.write("tapfuzz.toml", "[fuzz]\nrate = 100000");
-    fuzz("--allow-remote 192.0.2.7 --calls 1500")
+    fuzz("--allow-remote 192.0.2.7 --calls 1500 --rate 100000")
         .exits(0)
         .prints("calls were not sent");
-    let seen = seen.lock().unwrap();
-    assert!(
-        seen.iter()
-            .any(|(line, _)| line.starts_with("DELETE /orders/900 "))
-    );
-    for (line, body) in seen.iter().filter(|(line, _)| !line.starts_with("GET")) {
-        let is_ours = line.contains(" /orders/900 ") || line.starts_with("POST /orders ");
+    assert!(seen.count(|request| request.line == "DELETE /orders/900") > 0);
+    for Request { line, body, .. } in seen
+        .all()
+        .iter()
+        .filter(|request| !request.line.starts_with("GET"))
+    {
+        let is_ours = line.ends_with(" /orders/900") || line == "POST /orders";
         assert!(is_ours, "{line}");
         let contact = &serde_json::from_str::<Value>(body).unwrap_or_default()["contact"];
         assert!(contact.is_null() || contact == PHONE, "{body}");

@@ -51,7 +51,7 @@ pub struct Endpoint {
     /// The name and schema of a JSON-RPC result.
     pub(super) result: Option<(String, Schema)>,
     /// The names of JSON-RPC params, in their order.
-    pub(super) params: Vec<String>,
+    pub params: Vec<String>,
     pub(super) links: Vec<DeclaredLink>,
     /// Sets of credentials, of which one is wanted.
     pub(super) security: Vec<Vec<Credential>>,

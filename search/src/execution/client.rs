@@ -1,5 +1,6 @@
-//! Sending one request at a time. Redirects are never followed.
+//! Sending requests. Redirects are never followed.
 
+use std::cell::Cell;
 use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +19,7 @@ use super::{Scope, Setup, wire};
 
 /// How often a wait looks for an interrupt.
 const GLANCE: Duration = Duration::from_millis(50);
+const TIMER_SLACK: Duration = Duration::from_millis(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Client {
@@ -25,6 +27,8 @@ pub(super) struct Client {
     http: legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
     timeout: Duration,
     largest_body: usize,
+    pace: Duration,
+    next_turn: Cell<Instant>,
     interrupt: Arc<AtomicBool>,
 }
 
@@ -58,7 +62,9 @@ impl Client {
                 .http1_title_case_headers(true)
                 .build(connector),
             timeout: setup.call_timeout,
-            largest_body: setup.limits.recorded_body,
+            largest_body: setup.max_reply,
+            pace: setup.pace,
+            next_turn: Cell::new(Instant::now()),
             interrupt: setup.interrupt.clone(),
         })
     }
@@ -67,37 +73,56 @@ impl Client {
         self.interrupt.load(Ordering::Relaxed)
     }
 
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+
     /// Waits, unless an interrupt comes.
     pub fn pause(&self, time: Duration) {
-        let end = Instant::now() + time;
-        while let Some(left) = end
-            .checked_duration_since(Instant::now())
-            .filter(|_| !self.is_interrupted())
-        {
-            // Inside the runtime, so that the pool learns of connections that have closed.
-            self.runtime
-                .block_on(async { tokio::time::sleep(left.min(GLANCE)).await });
+        // Inside the runtime, so that the pool learns of connections that have closed.
+        self.block_on(self.sleep_until(Instant::now() + time));
+    }
+
+    async fn sleep_until(&self, end: Instant) {
+        while Instant::now() < end && !self.is_interrupted() {
+            tokio::time::sleep_until(end.min(Instant::now() + GLANCE).into()).await;
+        }
+    }
+
+    /// Waits until the rate allows one more call.
+    pub async fn turn(&self) {
+        if !self.pace.is_zero() {
+            // A timer may wake this late, and that must not lower the rate.
+            let earliest = Instant::now().checked_sub(TIMER_SLACK);
+            let turn = self
+                .next_turn
+                .get()
+                .max(earliest.unwrap_or_else(Instant::now));
+            self.next_turn.set(turn + self.pace);
+            self.sleep_until(turn).await;
         }
     }
 
     pub fn send(&self, scope: &Scope, request: &Request) -> Result<Response, Failure> {
+        self.block_on(self.fetch(scope, request))
+    }
+
+    pub async fn fetch(&self, scope: &Scope, request: &Request) -> Result<Response, Failure> {
         assert_eq!(
             request.url.origin(),
             scope.url().origin(),
             "a request left its scope"
         );
         let deadline = Instant::now() + self.timeout;
-        self.runtime.block_on(async {
-            let mut exchange = std::pin::pin!(self.exchange(request));
-            loop {
-                match tokio::time::timeout(GLANCE, &mut exchange).await {
-                    Ok(result) => return result,
-                    Err(_) if self.is_interrupted() => return Err(Failure::Interrupted),
-                    Err(_) if Instant::now() >= deadline => return Err(Failure::TimedOut),
-                    Err(_) => {}
-                }
+        let mut exchange = std::pin::pin!(self.exchange(request));
+        loop {
+            match tokio::time::timeout(GLANCE, &mut exchange).await {
+                Ok(result) => return result,
+                Err(_) if self.is_interrupted() => return Err(Failure::Interrupted),
+                Err(_) if Instant::now() >= deadline => return Err(Failure::TimedOut),
+                Err(_) => {}
             }
-        })
+        }
     }
 
     async fn exchange(&self, request: &Request) -> Result<Response, Failure> {

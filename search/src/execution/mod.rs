@@ -1,13 +1,19 @@
 //! Running tests against a real app: its process, its agent, its login and the wire.
 
 mod app;
+mod auth;
 mod client;
+mod line;
 mod log;
+mod manners;
+mod meter;
 mod ownership;
 mod process;
 mod runner;
 mod scope;
 mod session;
+mod shell;
+mod together;
 mod wire;
 
 use std::ffi::OsString;
@@ -18,7 +24,9 @@ use std::time::Duration;
 
 use tapfuzz_traffic::Limits;
 
-pub use runner::{Budget, Runner};
+pub use auth::{Auth, User, header, read_users};
+pub use meter::Budget;
+pub use runner::Runner;
 pub use scope::Scope;
 pub use wire::request;
 
@@ -43,6 +51,13 @@ pub struct Setup {
     pub call_timeout: Duration,
     /// The least time from one call to the next.
     pub pace: Duration,
+    /// The rest of a longer reply is not read.
+    pub max_reply: usize,
+    /// How many tests may be in flight.
+    pub jobs: usize,
+    /// A shell command that puts the app's state back.
+    pub reset: Option<String>,
+    pub auth: Auth,
     pub limits: Limits,
     /// Set to end the run, with the call in flight.
     pub interrupt: Arc<AtomicBool>,

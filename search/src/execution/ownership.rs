@@ -1,39 +1,110 @@
-//! On a remote target, we change and delete only what the run has created.
+//! Changing and deleting only what a test has created: anything on a remote target, and accounts
+//! on every target.
 
-use tapfuzz_infer::{Api, Call, Segment, looks_like_value, names_own_resource};
-use tapfuzz_traffic::{Link, Value};
+use tapfuzz_infer::{Api, Call, Protocol, Segment, looks_like_value, names_own_resource, words};
+use tapfuzz_traffic::{Limits, Link, Value};
 
-/// Whether `call` leaves alone what was there before. `is_ours` tells whether a link gave the id
-/// of something that this test made.
-///
-/// Whatever its path names has to be ours, and unless it is a `POST` it has to name something.
-pub(super) fn is_harmless(call: &Call, is_ours: impl Fn(&Link) -> bool) -> bool {
+use super::Scope;
+use super::session::Replies;
+use crate::rules::risk::{CREATING, mentions};
+use crate::{Reason, Rules};
+
+/// Calls are known by their id.
+pub(super) struct Guard {
+    is_remote: bool,
+    /// Writes that name something by a word, as `POST /teams/blue/close` does. Only the API tells
+    /// such a word from a literal segment.
+    by_name: Vec<u32>,
+    on_accounts: Vec<u32>,
+}
+
+impl Guard {
+    pub fn new(target: &Scope) -> Guard {
+        Guard {
+            is_remote: target.is_remote(),
+            by_name: Vec::new(),
+            on_accounts: Vec::new(),
+        }
+    }
+
+    pub fn follow(&mut self, api: &Api, rules: &Rules) {
+        let by_name = api.examples.iter().filter(|example| {
+            let path = &api.operations[example.operation].path;
+            let mut segments = path.iter().zip(example.call.segments());
+            !example.call.is_safe()
+                && segments
+                    .any(|pair| matches!(pair, (Segment::Parameter { .. }, Value::String(_))))
+        });
+        self.by_name = by_name.map(|example| example.call.id).collect();
+        self.on_accounts = rules.guarded.clone();
+    }
+
+    /// Why the last of `calls` may not be sent, after the others have got `replies`.
+    pub fn objection(
+        &self,
+        calls: &[Call],
+        replies: &Replies,
+        session: &Replies,
+        limits: &Limits,
+    ) -> Option<Reason> {
+        let (call, earlier) = calls.split_last()?;
+        let is_on_account = self.on_accounts.contains(&call.id);
+        if !(self.is_remote || is_on_account) || call.is_safe() {
+            return None;
+        }
+        let is_ours = |link: &Link| {
+            let source = earlier.iter().rfind(|call| call.id == link.call);
+            !session.has(link.call)
+                && replies.follow(link, limits).is_some()
+                && source.is_some_and(|source| match Protocol::of(source) {
+                    Protocol::Rest => names_own_resource(source, &link.place),
+                    protocol => creates(&protocol),
+                })
+        };
+        match subject(call, is_ours) {
+            _ if self.is_remote && self.by_name.contains(&call.id) => Some(Reason::Foreign),
+            Subject::Ours => None,
+            _ if is_on_account => Some(Reason::Account),
+            Subject::New => None,
+            Subject::Foreign => Some(Reason::Foreign),
+        }
+    }
+}
+
+/// What a write acts on.
+enum Subject {
+    New,
+    /// Something that the test has made.
+    Ours,
+    Foreign,
+}
+
+fn creates(protocol: &Protocol) -> bool {
+    mentions(&words(protocol.name().unwrap_or_default()), CREATING)
+}
+
+fn subject(call: &Call, is_ours: impl Fn(&Link) -> bool) -> Subject {
     let mut names_ours = false;
     for segment in call.segments() {
         match segment {
-            _ if call.is_safe() => {}
             Value::Link(link) if is_ours(link) => names_ours = true,
             Value::String(word) if !looks_like_value(word) => {}
-            _ => return false,
+            _ => return Subject::Foreign,
         }
     }
-    call.is_safe() || call.method == "POST" || names_ours
-}
-
-/// The ids of the recorded writes that name something by a word, as `POST /teams/blue/close` does.
-/// Only the API tells such a word from a literal segment.
-pub(super) fn writes_by_name(api: &Api) -> Vec<u32> {
-    let by_name = api.examples.iter().filter(|example| {
-        let path = &api.operations[example.operation].path;
-        let mut segments = path.iter().zip(example.call.segments());
-        !example.call.is_safe()
-            && segments.any(|pair| matches!(pair, (Segment::Parameter { .. }, Value::String(_))))
-    });
-    by_name.map(|example| example.call.id).collect()
-}
-
-/// Whether `link` points to the id that the latest of `earlier` with its call's id created.
-pub(super) fn points_to_creation(link: &Link, earlier: &[Call]) -> bool {
-    let source = earlier.iter().rfind(|call| call.id == link.call);
-    source.is_some_and(|call| names_own_resource(call, &link.place))
+    // Where one path serves many operations, the body names the subject.
+    let protocol = Protocol::of(call);
+    let is_plain = protocol == Protocol::Rest && !crate::rpc::is_batch(call);
+    if protocol != Protocol::Rest {
+        call.input.walk(&mut |_, value| {
+            names_ours |= matches!(value, Value::Link(link) if is_ours(link));
+        });
+    }
+    if names_ours {
+        Subject::Ours
+    } else if (is_plain && call.method == "POST") || creates(&protocol) {
+        Subject::New
+    } else {
+        Subject::Foreign
+    }
 }

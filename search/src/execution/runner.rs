@@ -1,268 +1,147 @@
 //! The executor for a real app.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_jvm_agent::{Agent, Feedback, Target};
-use tapfuzz_traffic::Link;
 
-use super::app::App;
-use super::client::{Client, Failure};
+use super::auth::Keyring;
+use super::line::Line;
+use super::manners::Manners;
+use super::meter::{Budget, Meter};
+use super::ownership::Guard;
 use super::session::{Replies, resolve};
-use super::{Setup, ownership, wire};
-use crate::{Executor, Observation, Outcome, Step, Stop, Test};
+use super::{Setup, shell, together};
+use crate::{Executor, Observation, Outcome, Rules, Step, Stop, Test};
 
 /// An app may answer before it has seeded its users, so the first login is tried for this long.
 const LOGIN_PATIENCE: Duration = Duration::from_secs(3);
 /// How long after a test the app's end is still laid at its door.
 const AFTERMATH: Duration = Duration::from_millis(400);
 
-/// The run stops at the first of these that is spent.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Budget {
-    pub time: Option<Duration>,
-    pub calls: Option<u64>,
-}
-
 pub struct Runner {
-    setup: Setup,
-    app: App,
-    client: Client,
-    /// The app has to be brought up before the next test.
-    is_down: bool,
-    login: Vec<Call>,
-    session: Replies,
-    login_failure: Option<String>,
-    /// How often each call has been refused although we had just logged in.
-    refusals: HashMap<u32, u64>,
-    /// Calls that a remote target is spared, whatever they look like.
-    spared: Vec<u32>,
-    budget: Budget,
-    started: Instant,
-    last_call: Instant,
-    calls: u64,
-    background: Feedback,
+    pub(super) line: Line,
+    pub(super) keys: Keyring,
+    pub(super) manners: Manners,
+    pub(super) guard: Guard,
+    /// A test may have changed the app's state since the reset command last ran.
+    is_dirty: bool,
 }
 
 impl Runner {
     /// Starts the app if there is a command, waits for it and logs in. Then the clock starts.
     pub fn start(setup: Setup, login: Vec<Call>, budget: Budget) -> Result<Runner, Stop> {
         let mut runner = Runner {
-            app: App::new(&setup)?,
-            client: Client::new(&setup)?,
-            setup,
-            is_down: true,
-            login,
-            session: Replies::default(),
-            login_failure: None,
-            refusals: HashMap::new(),
-            spared: Vec::new(),
-            budget,
-            started: Instant::now(),
-            last_call: Instant::now(),
-            calls: 0,
-            background: Feedback::default(),
+            keys: Keyring::new(&setup.auth, login),
+            manners: Manners::default(),
+            guard: Guard::new(&setup.target),
+            line: Line::new(setup)?,
+            is_dirty: true,
         };
-        runner.bring_up()?;
-        runner.started = Instant::now();
+        runner.prepare()?;
+        if runner.line.setup.jobs > runner.jobs() {
+            let cause = if runner.is_white_box() {
+                "the agent"
+            } else {
+                "fuzz.reset"
+            };
+            runner
+                .line
+                .notice(format!("{cause} allows one test at a time, so --jobs is 1"));
+        }
+        runner.line.meter = Meter::start(budget);
         Ok(runner)
     }
 
-    /// Like [`Runner::start`], for a search of `api`.
-    pub fn start_for(setup: Setup, api: &Api, budget: Budget) -> Result<Runner, Stop> {
-        let mut runner = Runner::start(setup, api.login.clone(), budget)?;
-        runner.spared = ownership::writes_by_name(api);
-        Ok(runner)
+    /// Makes the calls of a search keep to its rules.
+    pub fn follow(&mut self, api: &Api, rules: &Rules) {
+        self.guard.follow(api, rules);
     }
 
     pub fn is_white_box(&self) -> bool {
-        self.app.agent.is_some()
+        self.line.app.agent.is_some()
     }
 
     pub fn elapsed(&self) -> Duration {
-        self.started.elapsed()
+        self.line.meter.elapsed()
     }
 
     /// Why the latest login failed, if it did.
     pub fn login_failure(&self) -> Option<&str> {
-        self.login_failure.as_deref()
+        self.keys.failure()
     }
 
     /// Makes `login` the way to log in from now on, and logs in if it is new.
     pub fn use_login(&mut self, login: &[Call]) -> Result<(), Stop> {
-        if self.login != login {
-            self.login = login.to_vec();
-            self.log_in()?;
+        if self.keys.login != login {
+            self.keys.login = login.to_vec();
+            self.keys.log_in_all(&mut self.line)?;
         }
         Ok(())
     }
 
-    fn bring_up(&mut self) -> Result<(), Stop> {
-        self.app.bring_up(&self.setup, &self.client)?;
-        self.is_down = false;
-        if let Some(agent) = &mut self.app.agent {
-            self.background.scores.extend(agent.end().scores);
+    /// Makes the app ready for a test.
+    pub(super) fn prepare(&mut self) -> Result<(), Stop> {
+        let was_down = self.line.is_down;
+        if was_down {
+            self.line.bring_up()?;
         }
-        let deadline = Instant::now() + LOGIN_PATIENCE;
-        while !self.log_in()?
-            && !self.setup.command.is_empty()
-            && !self.is_down
-            && Instant::now() < deadline
-        {
-            self.client.pause(LOGIN_PATIENCE / 3);
+        if let Some(script) = self.line.setup.reset.as_ref().filter(|_| self.is_dirty) {
+            shell::run("fuzz.reset", script, &self.line.client)?;
+            self.is_dirty = false;
         }
-        if let Some(failure) = &self.login_failure {
-            self.app
-                .notices
-                .push(format!("the login failed: {failure}"));
-        }
-        Ok(())
-    }
-
-    /// Only the last call has to succeed, since a sign-up before it may have been done already.
-    fn log_in(&mut self) -> Result<bool, Stop> {
-        let mut session = Replies::default();
-        self.login_failure = None;
-        for call in self.login.clone() {
-            let step = self.send(resolve(&call, &[&session], &self.setup.limits))?;
-            if let Outcome::Reply(reply) = &step.outcome {
-                session.add(call.id, reply);
+        if was_down {
+            let deadline = Instant::now() + LOGIN_PATIENCE;
+            while !self.keys.log_in_all(&mut self.line)?
+                && !self.line.setup.command.is_empty()
+                && Instant::now() < deadline
+            {
+                self.line.client.pause(LOGIN_PATIENCE / 3);
             }
-            let path = wire::request(&self.setup.target, &call)?
-                .url
-                .path()
-                .to_owned();
-            let got = step
-                .status()
-                .map_or("no reply".into(), |status| status.to_string());
-            self.login_failure =
-                (!step.succeeded()).then(|| format!("{} {path} got {got}", call.method));
-            self.background.scores.extend(step.feedback.scores);
+            if let Some(failure) = self.keys.failure() {
+                self.line.notice(format!("the login failed: {failure}"));
+            }
         }
-        self.session = session;
-        Ok(self.login_failure.is_none())
-    }
-
-    fn check_budget(&self) -> Result<(), Stop> {
-        if self.client.is_interrupted() {
-            return Err(Stop::Interrupted);
-        }
-        let is_spent = self.budget.calls.is_some_and(|calls| self.calls >= calls)
-            || self.budget.time.is_some_and(|time| self.elapsed() >= time);
-        if is_spent { Err(Stop::Spent) } else { Ok(()) }
+        Ok(())
     }
 
     /// Makes the last of `calls`, and again after a new login if the session seems to have ended.
     fn call(&mut self, calls: &[Call], replies: &Replies) -> Result<Step, Stop> {
-        let (call, earlier) = calls.split_last().expect("there is a call to make");
-        let limits = self.setup.limits;
-        self.check_budget()?;
-        self.calls += 1;
-        let sent = resolve(call, &[replies, &self.session], &limits);
-        let is_ours = |link: &Link| {
-            !self.session.has(link.call)
-                && replies.follow(link, &limits).is_some()
-                && ownership::points_to_creation(link, earlier)
-        };
-        let is_harmless =
-            || ownership::is_harmless(call, is_ours) && !self.spared.contains(&call.id);
-        if self.setup.target.is_remote() && !is_harmless() {
-            return Ok(Step {
-                sent,
-                outcome: Outcome::Withheld,
-                feedback: Feedback::default(),
-                thrown: None,
-            });
-        }
-        let step = self.send(sent)?;
-        let is_refusal = |step: &Step| matches!(step.status(), Some(401 | 403));
-        let uses_session =
-            |id: &u32| !replies.has(*id) && self.login.iter().any(|call| call.id == *id);
-        if !is_refusal(&step) || !call.sources().iter().any(uses_session) {
-            return Ok(step);
-        }
-        // A call may be refused in any session, so we give it ever fewer logins.
-        let refusals = self.refusals.entry(call.id).or_default();
-        *refusals += 1;
-        let cost = self.login.len() as u64 + 1;
-        if !refusals.is_power_of_two()
-            || self
-                .budget
-                .calls
-                .is_some_and(|most| self.calls + cost > most)
+        let call = calls.last().expect("there is a call to make");
+        let (user, limits) = (self.keys.user(call)?, self.line.setup.limits);
+        self.line.spend()?;
+        let sent = resolve(call, &[replies, &self.keys.session], &limits);
+        if let Some(reason) = self
+            .guard
+            .objection(calls, replies, &self.keys.session, &limits)
         {
-            return Ok(step);
+            return Ok(Step::new(sent, Outcome::Withheld(reason)));
         }
-        self.calls += cost;
-        let worked_before = self.login_failure.is_none();
-        if !self.log_in()? && worked_before {
+        let mut step = self
+            .manners
+            .send(&mut self.line, sent, self.keys.pass(user))?;
+        let renews = self.keys.deserves_login(user, call, &step, replies)
+            && self.line.meter.take(self.keys.cost(user) + 1);
+        if renews && self.keys.log_in(&mut self.line, user)? {
+            let sent = resolve(call, &[replies, &self.keys.session], &limits);
+            step = self
+                .manners
+                .send(&mut self.line, sent, self.keys.pass(user))?;
+        } else if renews {
             // A test has spoiled the account, and a restart may bring it back.
             self.reset();
-            return Ok(step);
         }
-        let step = self.send(resolve(call, &[replies, &self.session], &limits))?;
-        if !is_refusal(&step) {
-            self.refusals.remove(&call.id);
-        }
+        self.keys.note(user, &step, renews);
         Ok(step)
-    }
-
-    fn send(&mut self, sent: Call) -> Result<Step, Stop> {
-        let request = wire::request(&self.setup.target, &sent)?;
-        if !self.setup.pace.is_zero() {
-            self.client
-                .pause(self.setup.pace.saturating_sub(self.last_call.elapsed()));
-            self.last_call = Instant::now();
-        }
-        if let Some(agent) = &mut self.app.agent {
-            agent.begin();
-        }
-        let result = self.client.send(&self.setup.target, &request);
-        let feedback = self.app.agent.as_mut().map(Agent::end).unwrap_or_default();
-        let outcome = match result {
-            Ok(reply) => Outcome::Reply(reply),
-            Err(Failure::Interrupted) => return Err(Stop::Interrupted),
-            Err(failure) => match (
-                self.app.end(&self.setup, &self.client, Duration::ZERO),
-                failure,
-            ) {
-                (Some(how), failure) => Outcome::Crash {
-                    how,
-                    reached: !matches!(failure, Failure::Unreachable(_)),
-                },
-                (None, Failure::TimedOut) => Outcome::Hang,
-                (None, _) => Outcome::Dropped,
-            },
-        };
-        self.is_down |= matches!(outcome, Outcome::Crash { .. } | Outcome::Hang);
-        let has_failed = match &outcome {
-            Outcome::Reply(reply) => reply.status >= 500,
-            other => matches!(other, Outcome::Dropped),
-        };
-        let thrown = self
-            .app
-            .agent
-            .as_mut()
-            .filter(|_| has_failed)
-            .and_then(Agent::thrown);
-        Ok(Step {
-            sent,
-            outcome,
-            feedback,
-            thrown,
-        })
     }
 }
 
 impl Executor for Runner {
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
-        self.check_budget()?;
-        if self.is_down {
-            self.bring_up()?;
-        }
+        self.line.check_budget()?;
+        self.prepare()?;
         let mut observation = Observation {
-            life: self.app.life,
+            life: self.line.app.life,
             steps: Vec::new(),
         };
         let mut replies = Replies::default();
@@ -273,42 +152,59 @@ impl Executor for Runner {
                 Err(Stop::Spent | Stop::Interrupted) => break,
                 Err(failed) => return Err(failed),
             };
-            if let Outcome::Reply(reply) = &step.outcome {
+            if let Some(reply) = step.reply() {
                 replies.add(step.sent.id, reply);
             }
+            self.is_dirty |= step.may_have_written();
+            let has_ended = self.line.is_down || matches!(step.outcome, Outcome::Crash { .. });
             observation.steps.push(step);
-            if self.is_down {
+            if has_ended {
                 break;
             }
         }
         Ok(observation)
     }
 
+    fn execute_together(&mut self, tests: &[&Test]) -> Result<Vec<Option<Observation>>, Stop> {
+        together::run(self, tests)
+    }
+
+    fn jobs(&self) -> usize {
+        let is_alone = self.is_white_box() || self.line.setup.reset.is_some();
+        if is_alone { 1 } else { self.line.setup.jobs }
+    }
+
+    fn keeps_state(&self) -> bool {
+        self.line.setup.reset.is_none()
+    }
+
     fn await_end(&mut self) -> Option<String> {
-        let how = self.app.end(&self.setup, &self.client, AFTERMATH);
-        self.is_down |= how.is_some();
-        how
+        self.line.end(AFTERMATH)
     }
 
     fn reset(&mut self) {
-        self.is_down |= !self.setup.command.is_empty();
+        self.line.is_down |= !self.line.setup.command.is_empty();
     }
 
     fn calls(&self) -> u64 {
-        self.calls
+        self.line.meter.calls()
     }
 
     fn targets(&self) -> &[Target] {
-        self.app.agent.as_ref().map_or(&[], Agent::targets)
+        self.line.app.agent.as_ref().map_or(&[], Agent::targets)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        self.keys.secrets()
     }
 
     fn take_background(&mut self) -> Feedback {
-        std::mem::take(&mut self.background)
+        std::mem::take(&mut self.line.background)
     }
 
     fn take_notices(&mut self) -> Vec<String> {
-        let mut notices = std::mem::take(&mut self.app.notices);
-        notices.extend(self.app.agent.iter_mut().flat_map(Agent::notices));
+        let mut notices = std::mem::take(&mut self.line.app.notices);
+        notices.extend(self.line.app.agent.iter_mut().flat_map(Agent::notices));
         notices
     }
 }

@@ -14,6 +14,18 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(text: &str, allowed: &[String]) -> Result<Scope> {
+        let scope = Scope::named(text)?;
+        let host = scope.url.host_str().unwrap_or_default();
+        ensure!(
+            !scope.remote || allowed.iter().any(|name| scope.is_named(name)),
+            "{host} is not on loopback, and fuzzing changes data; if it is yours to test, \
+             pass --allow-remote {host}"
+        );
+        Ok(scope)
+    }
+
+    /// For a URL that the user has named as the place of a login.
+    pub(super) fn named(text: &str) -> Result<Scope> {
         let url = match Url::parse(text) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => url,
             Err(cause) if text.contains("://") => bail!("{text} is not a URL: {cause}"),
@@ -22,25 +34,21 @@ impl Scope {
         let host = url.host_str().unwrap_or_default();
         ensure!(
             url.username().is_empty() && url.password().is_none(),
-            "the URL of {host} holds a user name or password; credentials come from the recording"
+            "the URL of {host} holds a user name or password; give credentials with --header"
         );
         let remote = match url.host() {
             Some(Host::Ipv4(address)) => !address.is_loopback(),
             Some(Host::Ipv6(address)) => !address.to_canonical().is_loopback(),
             _ => host != "localhost",
         };
-        let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
-        let names_it = |name: &String| {
-            [host, &with_port]
-                .iter()
-                .any(|own| own.eq_ignore_ascii_case(name))
-        };
-        ensure!(
-            !remote || allowed.iter().any(names_it),
-            "{host} is not on loopback, and fuzzing changes data; if it is yours to test, \
-             pass --allow-remote {host}"
-        );
         Ok(Scope { url, remote })
+    }
+
+    /// Whether `name` is the host, with or without its port.
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        let host = self.url.host_str().unwrap_or_default();
+        name.eq_ignore_ascii_case(host)
+            || name.eq_ignore_ascii_case(&format!("{host}:{}", self.port()))
     }
 
     pub fn url(&self) -> &Url {

@@ -2,10 +2,10 @@
 
 use std::cell::OnceCell;
 
-use tapfuzz_infer::{Call, reply_value};
+use tapfuzz_infer::{Call, Part, reply_value};
 use tapfuzz_traffic::{Limits, Link, Response, Value};
 
-/// Successful replies, in their order.
+/// Replies in their order.
 #[derive(Default)]
 pub(super) struct Replies(Vec<Reply>);
 
@@ -18,7 +18,7 @@ struct Reply {
 
 impl Replies {
     pub fn add(&mut self, call: u32, response: &Response) {
-        if response.status < 400 {
+        if response.status < 500 {
             self.0.push(Reply {
                 call,
                 response: response.clone(),
@@ -28,12 +28,19 @@ impl Replies {
     }
 
     pub fn has(&self, call: u32) -> bool {
-        self.0.iter().any(|reply| reply.call == call)
+        self.0
+            .iter()
+            .any(|reply| reply.call == call && reply.response.status < 400)
     }
 
-    /// The text that a link points to.
+    /// The text that a link points to. A refusal may set a cookie or a header, but its body is not
+    /// the one that the link was made for.
     pub fn follow(&self, link: &Link, limits: &Limits) -> Option<&str> {
-        let reply = self.0.iter().rfind(|reply| reply.call == link.call)?;
+        let is_in_body = link.place.keys().next() == Some(Part::Body.name());
+        let fits = |reply: &&Reply| {
+            reply.call == link.call && (reply.response.status < 400 || !is_in_body)
+        };
+        let reply = self.0.iter().rfind(fits)?;
         let value = reply
             .value
             .get_or_init(|| reply_value(&reply.response, limits));

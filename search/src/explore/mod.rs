@@ -1,5 +1,6 @@
 //! Random changes to kept tests, for all that no hint points to.
 
+mod generate;
 mod sequence;
 mod value;
 
@@ -9,23 +10,30 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::lab::Lab;
-use crate::{Stop, Test};
+use crate::rules::risk::logs_out;
+use crate::{Stop, Technique, Test};
 
 /// The size of a reply that halves its operation's share of the calls. Large replies are slow, and
 /// size stands in for the clock.
 const LARGE_REPLY: f64 = 8192.0;
 
-/// Runs one mutant, and tells whether it made one.
+/// Runs a batch of mutants, and tells whether it made one.
 pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
-    let Some(parent) = pick(lab, true) else {
-        return Ok(false);
-    };
+    let tests: Vec<_> = (0..lab.batch()).filter_map(|_| offspring(lab)).collect();
+    let has_made = !tests.is_empty();
+    lab.run_all(tests)?;
+    Ok(has_made)
+}
+
+fn offspring(lab: &mut Lab) -> Option<Test> {
+    if !lab.model.uses(Technique::Mutation) || lab.rng.random_ratio(1, 10) {
+        let operation = lab.archive.pick_operation(&mut lab.rng);
+        let seed = lab.archive.pick_seed(operation, &mut lab.rng)?;
+        return is_affordable(lab, &seed).then(|| generate::anew(lab, &seed));
+    }
+    let parent = pick(lab, true)?;
     let mut test = Test::clone(&parent);
-    let changes = [1, 1, 1, 1, 2, 2, 3, 5]
-        .choose(&mut lab.rng)
-        .copied()
-        .unwrap_or(1);
-    for _ in 0..changes {
+    for _ in 0..*[1, 1, 1, 1, 2, 2, 3, 5].choose(&mut lab.rng)? {
         let mutant = match lab.rng.random_ratio(1, 5) {
             true => sequence::mutate(lab, &test),
             false => value::mutate(lab, &test),
@@ -33,10 +41,7 @@ pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
         test = mutant.unwrap_or(test);
     }
     // An unchanged test runs too now and then, as the state that it meets has moved on.
-    if test != *parent || lab.rng.random_ratio(1, 4) {
-        lab.run(test)?;
-    }
-    Ok(true)
+    (test != *parent || lab.rng.random_ratio(1, 4)).then_some(test)
 }
 
 /// A kept test of some operation, or perhaps one that is near an open target.
@@ -45,31 +50,26 @@ fn pick(lab: &mut Lab, or_near: bool) -> Option<Rc<Test>> {
         let near =
             (or_near && lab.rng.random_ratio(2, 5)).then(|| lab.archive.pick_near(&mut lab.rng));
         let test = near.flatten().or_else(|| {
-            let operation = lab.rng.random_range(0..lab.tally.operations.len());
+            let operation = lab.archive.pick_operation(&mut lab.rng);
             lab.archive.pick(operation, &mut lab.rng)
         });
-        if let Some(test) = test {
-            let cost: f64 = test.calls.iter().map(|call| surcharge(lab, call)).sum();
-            if lab.rng.random_bool(1.0 / (1.0 + cost)) {
-                return Some(test);
-            }
+        if let Some(test) = test.filter(|test| is_affordable(lab, test)) {
+            return Some(test);
         }
     }
     None
+}
+
+/// The dearer a test, the less often this holds.
+fn is_affordable(lab: &mut Lab, test: &Test) -> bool {
+    let cost: f64 = test.calls.iter().map(|call| surcharge(lab, call)).sum();
+    lab.rng.random_bool(1.0 / (1.0 + cost))
 }
 
 /// How much dearer a call is than the cheapest.
 fn surcharge(lab: &Lab, call: &tapfuzz_infer::Call) -> f64 {
     let usage = &lab.tally.operations[lab.model.api.operation_of(call)];
     // Checking a password is slow by design, and logging out leads to one more check.
-    let logs_out = call
-        .segments()
-        .iter()
-        .filter_map(|segment| segment.text())
-        .any(|text| {
-            let word = text.replace(['-', '_'], "").to_ascii_lowercase();
-            word == "logout" || word == "signout"
-        });
     let logs_in = !call.is_safe() && lab.model.api.logs_in(call.id);
-    usage.reply_bytes as f64 / LARGE_REPLY + if logs_in || logs_out { 40.0 } else { 0.0 }
+    usage.reply_bytes as f64 / LARGE_REPLY + if logs_in || logs_out(call) { 40.0 } else { 0.0 }
 }

@@ -4,9 +4,10 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use tapfuzz_infer::Part;
-use tapfuzz_traffic::{Place, Value};
+use tapfuzz_traffic::Value;
 
-use super::pick;
+use super::sequence::LONGEST;
+use super::{generate, pick};
 use crate::lab::Lab;
 use crate::model::Field;
 use crate::{Test, markers};
@@ -20,7 +21,7 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     } else {
         lab.rng.random_range(0..=last)
     };
-    if lab.rng.random_ratio(1, 12)
+    if lab.rng.random_ratio(1, 6)
         && let Some(test) = add_field(lab, test, call)
     {
         return Some(test);
@@ -30,8 +31,10 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
         .iter()
         .filter(|field| field.free)
         .choose(&mut lab.rng)?;
-    match (lab.rng.random_range(0..32), field.value) {
-        (0, _) => field.remove(test),
+    match (lab.rng.random_range(0..40), field.value) {
+        (32..36, _) => generate::field(lab, test, field),
+        (36..38, value) if value.is_leaf() => link(lab, test, field),
+        (0 | 38, _) => field.remove(test),
         (1, _) => field.set(test, Value::Null),
         (2, _) if Part::of(&field.place) == Some(Part::Body) => {
             field.set(test, other_type(&mut lab.rng, field.value))
@@ -55,34 +58,34 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     }
 }
 
-/// Adds a field that other requests of the operation had, or that its replies have.
 fn add_field(lab: &mut Lab, test: &Test, index: usize) -> Option<Test> {
-    let call = &test.calls[index];
-    let operation = &lab.model.api.operations[lab.model.api.operation_of(call)];
-    let mut missing = Vec::new();
-    call.input.walk(&mut |place, value| {
-        let is_whole_body = *place == Part::Body.place();
-        let replies = operation.replies.range(200..300).map(|(_, shape)| shape);
-        let shapes = operation
-            .input
-            .at(place)
-            .into_iter()
-            .chain(replies.filter(|_| is_whole_body));
-        for (name, shape) in shapes.flat_map(|shape| &shape.fields) {
-            // Only a recorded call knows how its body is encoded, and which session is its own.
-            let is_foreign =
-                matches!(Part::of(place), Some(Part::Cookie) | None) && name != Part::Query.name();
-            if matches!(value, Value::Object(_)) && value.field(name).is_none() && !is_foreign {
-                missing.push((Place::clone(place), name, shape));
-            }
-        }
-    });
-    let (place, name, shape) = missing.choose(&mut lab.rng)?;
-    let mut test = test.clone();
-    if let Value::Object(fields) = test.calls[index].input.get_mut(place)? {
-        fields.push((String::clone(name), shape.example()));
+    let absent = lab.model.absent_fields(&test.calls[index], true);
+    let (place, shape) = absent.choose(&mut lab.rng)?;
+    test.with_field(index, place, shape.generate(&mut lab.rng))
+}
+
+/// Makes a field take its value from the reply to another call, which is added if need be.
+fn link(lab: &mut Lab, test: &Test, field: &Field) -> Option<Test> {
+    let name = lab.model.name(&test.calls[field.call], &field.place);
+    let source = lab
+        .sources
+        .pick(name, lab.model.format(test, field), &mut lab.rng)?;
+    let mut link = source.link.clone();
+    let text = link
+        .recorded
+        .text()
+        .filter(|text| lab.model.may_invent(field, text))?;
+    link.recorded = field.value.with_text(text);
+    let earlier: Test = test.calls[..field.call].iter().collect();
+    let is_there = earlier.calls.iter().any(|call| call.id == link.call);
+    let mut linked = field.set(test, Value::Link(Box::new(link)))?;
+    if !is_there {
+        linked.calls.splice(
+            field.call..field.call,
+            earlier.graft(&source.test, lab.model.api),
+        );
     }
-    Some(test)
+    (linked.calls.len() <= LONGEST.max(test.calls.len())).then_some(linked)
 }
 
 fn other_type(rng: &mut StdRng, value: &Value) -> Value {
@@ -109,6 +112,10 @@ fn mutate_items(rng: &mut StdRng, items: &[Value]) -> Vec<Value> {
 
 /// A value that the recording shows, or that this or another test sends.
 fn known_value(lab: &mut Lab, test: &Test, field: &Field) -> Option<Value> {
+    let accepted = lab.model.accepted(&test.calls[field.call], &field.place);
+    if !accepted.is_empty() && lab.rng.random() {
+        return accepted.choose(&mut lab.rng).cloned();
+    }
     let name = field.place.name();
     let words = &lab.model.api.words;
     let text = match lab.rng.random_range(0..6) {

@@ -16,12 +16,16 @@ pub(crate) use trial::Trial;
 
 use self::progress::Tally;
 use self::triage::Triage;
-use crate::archive::{Archive, Gain};
-use crate::model::Model;
-use crate::{Executor, Finding, Observation, Outcome, Stop, Test, markers};
+use crate::archive::{Archive, Gain, Reading};
+use crate::messages::Refusals;
+use crate::model::{Model, Unique};
+use crate::sources::Sources;
+use crate::{Executor, Finding, Observation, Outcome, Step, Stop, Technique, Test, markers};
 
 const REMEMBERED_TRIALS: usize = 1024;
 const WAITING_LEADS: usize = 512;
+/// Jobs idle at the end of each batch, so a batch has several tests for each.
+const TESTS_PER_JOB: usize = 16;
 
 /// What the search tells its caller as it goes.
 pub enum Event<'a> {
@@ -32,7 +36,8 @@ pub enum Event<'a> {
     },
     /// The app has crashed, and a finding will follow that may need this life's history.
     Ended,
-    Found(&'a Finding),
+    /// The finding may quote these credentials, which were added to its calls on their way.
+    Found(&'a Finding, &'a [String]),
     Notice(&'a str),
     Progress(&'a Progress),
 }
@@ -48,6 +53,12 @@ pub(crate) struct Lab<'a> {
     pub leads: VecDeque<Lead>,
     /// Tests that end in a successful write which covered something new.
     pub new_writes: VecDeque<Rc<Test>>,
+    /// The first successes of operations whose seeds have failed.
+    pub late_seeds: VecDeque<Rc<Test>>,
+    /// Seeds whose parameters have yet to be walked.
+    pub unwalked: VecDeque<Rc<Test>>,
+    pub refusals: Refusals,
+    pub sources: Sources,
     executor: &'a mut dyn Executor,
     listener: Listener<'a>,
     triage: Triage,
@@ -73,12 +84,15 @@ impl<'a> Lab<'a> {
         executor: &'a mut dyn Executor,
         listener: Listener<'a>,
     ) -> Lab<'a> {
-        let operations = model.api.operations.len();
         Lab {
+            archive: Archive::new(model.api.operations.len()),
+            tally: Tally::new(&model),
             model,
-            archive: Archive::new(operations),
             rng,
-            tally: Tally::new(operations),
+            late_seeds: VecDeque::new(),
+            unwalked: VecDeque::new(),
+            refusals: Refusals::default(),
+            sources: Sources::default(),
             leads: VecDeque::new(),
             new_writes: VecDeque::new(),
             executor,
@@ -111,11 +125,63 @@ impl<'a> Lab<'a> {
     }
 
     pub fn run(&mut self, test: Test) -> Result<Rc<Trial>, Stop> {
-        if self.triage.hazards.forbid(self.model.api, &test) {
+        if !self.may_run(&test) {
             return Ok(Rc::new(Trial::new(Rc::new(test), &[])));
         }
         let fresh = self.freshen(&test);
         let observation = self.execute(&fresh.test)?;
+        self.conclude(test, fresh, observation)
+    }
+
+    /// How many tests are worth handing to [`Lab::run_all`] at once.
+    pub fn batch(&self) -> usize {
+        match self.executor.jobs() {
+            1 => 1,
+            jobs => jobs * TESTS_PER_JOB,
+        }
+    }
+
+    /// Runs tests that do not depend on each other, as many at a time as we may.
+    pub fn run_all(&mut self, mut tests: Vec<Test>) -> Result<(), Stop> {
+        if self.executor.jobs() > 1 {
+            tests.retain(|test| self.may_run(test));
+            let fresh: Vec<_> = tests.iter().map(|test| self.freshen(test)).collect();
+            let sent: Vec<_> = fresh.iter().map(|fresh| &fresh.test).collect();
+            let observations = self.executor.execute_together(&sent)?;
+            let mut crashed = Vec::new();
+            let runs = std::mem::take(&mut tests).into_iter().zip(fresh);
+            for ((test, fresh), observation) in runs.zip(observations) {
+                let Some(observation) = observation else {
+                    tests.push(test);
+                    continue;
+                };
+                self.take_stock(&observation.steps)?;
+                match observation.steps.last().map(|step| &step.outcome) {
+                    Some(Outcome::Crash { .. }) => crashed.push((test, fresh, observation)),
+                    _ => drop(self.conclude(test, fresh, observation)?),
+                }
+            }
+            if let Some((test, fresh, observation)) = crashed.pop() {
+                self.triage
+                    .suspect(crashed.into_iter().map(|(_, fresh, _)| fresh));
+                self.conclude(test, fresh, observation)?;
+            }
+        }
+        tests
+            .into_iter()
+            .try_for_each(|test| self.run(test).map(drop))
+    }
+
+    fn may_run(&self, test: &Test) -> bool {
+        self.model.permit(test) && !self.triage.hazards.forbid(self.model.api, test)
+    }
+
+    fn conclude(
+        &mut self,
+        test: Test,
+        fresh: Freshened,
+        observation: Observation,
+    ) -> Result<Rc<Trial>, Stop> {
         let trial = Rc::new(Trial::new(Rc::new(test), &observation.steps));
         let gain = self.keep(&trial, &observation);
         self.judge(fresh, observation, gain)?;
@@ -144,17 +210,26 @@ impl<'a> Lab<'a> {
 
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
         let observation = self.executor.execute(test);
+        self.take_stock(observation.as_ref().map_or(&[], |seen| &seen.steps))?;
+        observation
+    }
+
+    fn take_stock(&mut self, steps: &[Step]) -> Result<(), Stop> {
         for notice in self.executor.take_notices() {
             (self.listener)(Event::Notice(&notice))?;
         }
-        let steps = observation.as_ref().map_or(&[][..], |seen| &seen.steps);
         self.tally.count(self.model.api, self.executor, steps);
-        observation
+        Ok(())
     }
 
     fn freshen(&mut self, test: &Test) -> Freshened {
         let (mut fresh, mut unique) = (test.clone(), Vec::new());
-        for (operation, place) in &self.model.unique {
+        for Unique {
+            operation,
+            place,
+            value,
+        } in &self.model.unique
+        {
             for index in 0..fresh.calls.len() {
                 let call = &fresh.calls[index];
                 let example = &self.model.api.examples[call.id as usize];
@@ -162,7 +237,7 @@ impl<'a> Lab<'a> {
                 let untouched = call
                     .input
                     .get(place)
-                    .filter(|&v| example.call.input.get(place) == Some(v));
+                    .filter(|&v| v == value || example.call.input.get(place) == Some(v));
                 if let Some(old) = untouched
                     .filter(|_| example.operation == *operation)
                     .and_then(|v| v.text())
@@ -185,18 +260,31 @@ impl<'a> Lab<'a> {
     /// Offers each call to the archive, as the end of a test of its own.
     fn keep(&mut self, trial: &Rc<Trial>, observation: &Observation) -> Gain {
         let mut best = Gain::Nothing;
+        let reading = match self.model.uses(Technique::Novelty) {
+            false => Reading::Nothing,
+            true if self.is_white_box() => Reading::Status,
+            true => Reading::Body,
+        };
         for (index, step) in observation.steps.iter().enumerate() {
             if matches!(step.outcome, Outcome::Crash { .. } | Outcome::Hang) {
                 break;
             }
             let operation = self.model.api.operation_of(&step.sent);
             let part = Trial::ending_at(trial, &observation.steps[..=index], self.model.api);
-            let reply = trial::reply_kind(step, !self.is_white_box());
-            let gain = self
-                .archive
-                .offer(operation, &step.feedback, reply, &part.test);
-            if gain == Gain::Covered && step.succeeded() && step.may_have_written() {
-                self.new_writes.push_back(part.test.clone());
+            let gain = self.archive.offer(operation, step, reading, &part.test);
+            if let Some(reply) = step
+                .reply()
+                .filter(|_| gain == Gain::Covered && part.succeeded)
+            {
+                self.sources.add(operation, &part.test, reply);
+                self.new_writes
+                    .extend(step.may_have_written().then(|| part.test.clone()));
+                if !std::mem::replace(&mut self.tally.operations[operation].is_seeded, true) {
+                    self.late_seeds.push_back(part.test.clone());
+                }
+            }
+            if self.model.uses(Technique::Messages) {
+                self.refusals.offer(operation, &part);
             }
             let has_room = gain == Gain::Covered || self.leads.len() < WAITING_LEADS;
             if gain > Gain::Nothing && has_room && !step.feedback.hints.is_empty() {

@@ -1,17 +1,20 @@
 //! The figures of a run.
 
+use std::collections::BTreeMap;
+
 use tapfuzz_infer::Api;
 use tapfuzz_jvm_agent::{Feedback, Target, TargetKind};
 
-use crate::{Executor, Outcome, Step};
+use crate::model::Model;
+use crate::{Executor, Outcome, Reason, Step};
 
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
     pub calls: u64,
-    /// Calls answered with a status below 400.
+    /// Calls answered with a status below 400, and with no error inside.
     pub successes: u64,
-    /// Calls that were not sent, to protect a remote target's data.
-    pub withheld: u64,
+    /// Calls that were not sent, by the reason.
+    pub withheld: BTreeMap<Reason, u64>,
     pub findings: usize,
     /// Operations that have succeeded, and all operations.
     pub operations: (usize, usize),
@@ -30,19 +33,26 @@ pub(crate) struct Tally {
 #[derive(Clone, Default)]
 pub(crate) struct Usage {
     pub succeeded: bool,
+    /// A test in which it succeeds has been taken as its seed.
+    pub is_seeded: bool,
     pub last_status: Option<u16>,
     /// A moving average of the replies' size.
     pub reply_bytes: usize,
 }
 
 impl Tally {
-    pub(super) fn new(operations: usize) -> Tally {
+    pub(super) fn new(model: &Model) -> Tally {
+        let Model { api, rules, .. } = model;
+        let included = api
+            .operations
+            .iter()
+            .filter(|operation| rules.includes(api, operation));
         Tally {
             progress: Progress {
-                operations: (0, operations),
+                operations: (0, included.count()),
                 ..Progress::default()
             },
-            operations: vec![Usage::default(); operations],
+            operations: vec![Usage::default(); api.operations.len()],
             covered: Vec::new(),
         }
     }
@@ -60,7 +70,9 @@ impl Tally {
         self.cover(targets, &background);
         for step in steps {
             self.cover(targets, &step.feedback);
-            self.progress.withheld += u64::from(matches!(step.outcome, Outcome::Withheld));
+            if let Outcome::Withheld(reason) = step.outcome {
+                *self.progress.withheld.entry(reason).or_default() += 1;
+            }
             self.progress.successes += u64::from(step.succeeded());
             let usage = &mut self.operations[api.operation_of(&step.sent)];
             self.progress.operations.0 += usize::from(step.succeeded() && !usage.succeeded);

@@ -22,6 +22,13 @@ pub(super) struct Triage {
     latest_novel: VecDeque<Rc<Freshened>>,
 }
 
+impl Triage {
+    /// Notes the other tests that were in flight when the app ended.
+    pub fn suspect(&mut self, tests: impl Iterator<Item = Freshened>) {
+        tests.for_each(|test| self.latest.push_front(Rc::new(test)));
+    }
+}
+
 impl Lab<'_> {
     pub(super) fn judge(
         &mut self,
@@ -148,7 +155,10 @@ impl Lab<'_> {
 
     fn report(&mut self, finding: &Finding) -> Result<(), Stop> {
         self.tally.progress.findings += 1;
-        Ok((self.listener)(Event::Found(finding))?)
+        Ok((self.listener)(Event::Found(
+            finding,
+            &self.executor.secrets(),
+        ))?)
     }
 
     fn moment(&mut self, life: u32) -> Moment {
@@ -159,6 +169,9 @@ impl Lab<'_> {
     }
 
     fn record(&mut self, test: &Test) -> Result<(), Stop> {
+        if !self.executor.keeps_state() {
+            return Ok(());
+        }
         self.triage.now.after += 1;
         let life = self.triage.now.life;
         Ok((self.listener)(Event::Wrote { life, test })?)

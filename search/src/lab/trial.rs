@@ -1,20 +1,17 @@
 //! A test together with what the solver needs to know of one run of it.
 
-use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use bytes::Bytes;
 use tapfuzz_infer::Api;
 use tapfuzz_jvm_agent::{Feedback, Need, TargetId};
 use tapfuzz_traffic::Value;
 
 use crate::model::{Field, Model};
-use crate::{Outcome, Step, Test};
+use crate::{Step, Test};
 
 /// A test no longer than this is kept whole.
 const SHORT: usize = 3;
-/// The fields of a larger reply are not worth parsing after each call.
-const PARSED_REPLY: usize = 8192;
 
 pub(crate) struct Trial {
     pub test: Rc<Test>,
@@ -22,15 +19,30 @@ pub(crate) struct Trial {
     sent: Vec<Value>,
     /// Of the last call. There is none if that call was not made.
     pub status: Option<u16>,
+    pub succeeded: bool,
+    pub is_unauthorised: bool,
     pub feedback: Feedback,
+    /// The body of the reply, if the app found something wrong with the input.
+    refusal: Option<Bytes>,
 }
 
 impl Trial {
     pub(super) fn new(test: Rc<Test>, steps: &[Step]) -> Trial {
         let last = steps.last().filter(|_| steps.len() == test.calls.len());
+        let sent = steps.iter().map(|step| step.sent.input.clone());
+        Trial::of(test, sent.collect(), last)
+    }
+
+    fn of(test: Rc<Test>, sent: Vec<Value>, last: Option<&Step>) -> Trial {
+        let refused = last.filter(|step| step.is_refused() && !step.is_unauthorised());
         Trial {
-            sent: steps.iter().map(|step| step.sent.input.clone()).collect(),
+            sent,
             status: last.and_then(Step::status),
+            succeeded: last.is_some_and(Step::succeeded),
+            is_unauthorised: last.is_some_and(Step::is_unauthorised),
+            refusal: refused
+                .and_then(Step::reply)
+                .map(|reply| reply.body.bytes.clone()),
             feedback: last.map(|step| step.feedback.clone()).unwrap_or_default(),
             test,
         }
@@ -47,13 +59,14 @@ impl Trial {
             |i| api.logs_in(calls[i].id),
             |i| steps[i].may_have_written(),
         );
-        let last = &steps[steps.len() - 1];
-        Rc::new(Trial {
-            test: Rc::new(kept.iter().map(|&i| &calls[i]).collect()),
-            sent: kept.iter().map(|&i| whole.sent[i].clone()).collect(),
-            status: last.status(),
-            feedback: last.feedback.clone(),
-        })
+        let test = Rc::new(kept.iter().map(|&i| &calls[i]).collect());
+        let sent = kept.iter().map(|&i| whole.sent[i].clone());
+        Rc::new(Trial::of(test, sent.collect(), steps.last()))
+    }
+
+    /// If the last call was refused, the body of its reply and its input.
+    pub fn refusal(&self) -> Option<(&[u8], &Value)> {
+        self.refusal.as_deref().zip(self.sent.last())
     }
 
     /// The fields that may change, with the values that the app received for them.
@@ -92,24 +105,4 @@ impl Trial {
             .filter(|score| score.distance == 0.0)
             .map(|score| score.target)
     }
-}
-
-/// A number for the kind of reply: its status and, if asked, the names and types of its fields.
-pub(super) fn reply_kind(step: &Step, with_fields: bool) -> Option<u64> {
-    let Outcome::Reply(reply) = &step.outcome else {
-        return None;
-    };
-    let mut hasher = DefaultHasher::new();
-    reply.status.hash(&mut hasher);
-    if with_fields
-        && reply.body.bytes.len() <= PARSED_REPLY
-        && let Ok(body) = Value::from_json(&reply.body.bytes, 16)
-    {
-        let mut fields = BTreeSet::new();
-        body.walk(&mut |place, value| {
-            fields.insert((place.name().to_owned(), *value == Value::Null));
-        });
-        fields.hash(&mut hasher);
-    }
-    Some(hasher.finish())
 }

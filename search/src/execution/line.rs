@@ -1,0 +1,108 @@
+//! One call to the app and what came of it: the reply or the failure, and what the agent saw.
+
+use std::time::Duration;
+
+use tapfuzz_infer::Call;
+use tapfuzz_jvm_agent::{Agent, Feedback};
+
+use super::app::App;
+use super::auth::Pass;
+use super::client::{Client, Failure};
+use super::meter::{Budget, Meter};
+use super::{Setup, wire};
+use crate::{Outcome, Step, Stop};
+
+pub(super) struct Line {
+    pub setup: Setup,
+    pub app: App,
+    pub client: Client,
+    pub meter: Meter,
+    /// The app has to be brought up before the next test.
+    pub is_down: bool,
+    /// What the app has covered outside tests.
+    pub background: Feedback,
+}
+
+impl Line {
+    pub fn new(setup: Setup) -> anyhow::Result<Line> {
+        Ok(Line {
+            app: App::new(&setup)?,
+            client: Client::new(&setup)?,
+            setup,
+            meter: Meter::start(Budget::default()),
+            is_down: true,
+            background: Feedback::default(),
+        })
+    }
+
+    pub fn bring_up(&mut self) -> Result<(), Stop> {
+        self.app.bring_up(&self.setup, &self.client)?;
+        self.is_down = false;
+        if let Some(agent) = &mut self.app.agent {
+            self.background.scores.extend(agent.end().scores);
+        }
+        Ok(())
+    }
+
+    pub fn notice(&mut self, text: String) {
+        self.app.notices.push(text);
+    }
+
+    /// Why no further call may be made, if so.
+    pub fn check_budget(&self) -> Result<(), Stop> {
+        if self.client.is_interrupted() {
+            Err(Stop::Interrupted)
+        } else if self.meter.has_room(1) {
+            Ok(())
+        } else {
+            Err(Stop::Spent)
+        }
+    }
+
+    /// Counts one call, if one may be made.
+    pub fn spend(&self) -> Result<(), Stop> {
+        self.check_budget()?;
+        self.meter.take(1).then_some(()).ok_or(Stop::Spent)
+    }
+
+    pub fn pause(&self, time: Duration) {
+        self.client.pause(self.meter.within_time(time));
+    }
+
+    /// How the app ended, if it has or does so within `patience`.
+    pub fn end(&mut self, patience: Duration) -> Option<String> {
+        let how = self.app.end(&self.setup, &self.client, patience);
+        self.is_down |= how.is_some();
+        how
+    }
+
+    /// Sends a call whose links are resolved to the target.
+    pub fn send(&mut self, sent: Call, pass: &Pass) -> Result<Step, Stop> {
+        let request = wire::request(&self.setup.target, &pass.sign(&sent))?;
+        self.client.block_on(self.client.turn());
+        if let Some(agent) = &mut self.app.agent {
+            agent.begin();
+        }
+        let result = self.client.send(&self.setup.target, &request);
+        let feedback = self.app.agent.as_mut().map(Agent::end).unwrap_or_default();
+        let outcome = match result {
+            Ok(reply) => Outcome::Reply(reply),
+            Err(Failure::Interrupted) => return Err(Stop::Interrupted),
+            Err(failure) => match (self.end(Duration::ZERO), failure) {
+                (Some(how), failure) => Outcome::Crash {
+                    how,
+                    reached: !matches!(failure, Failure::Unreachable(_)),
+                },
+                (None, Failure::TimedOut) => Outcome::Hang,
+                (None, _) => Outcome::Dropped,
+            },
+        };
+        self.is_down |= matches!(outcome, Outcome::Hang);
+        let mut step = Step::new(sent, outcome);
+        step.feedback = feedback;
+        if step.has_failed() {
+            step.thrown = self.app.agent.as_mut().and_then(Agent::thrown);
+        }
+        Ok(step)
+    }
+}

@@ -1,0 +1,64 @@
+//! What `fuzz` prints when it is done.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tapfuzz_report::{describe, headline, printable};
+use tapfuzz_search::execution::Scope;
+use tapfuzz_search::{Finding, Stop, Summary};
+
+use crate::display;
+
+/// How many operations that never succeeded are listed.
+const LISTED: usize = 10;
+
+pub fn results(
+    summary: &Summary,
+    findings: &[(Finding, PathBuf)],
+    target: &Scope,
+    elapsed: Duration,
+) -> String {
+    let mut text = String::new();
+    for (finding, file) in findings {
+        let _ = writeln!(text, "{}", headline(finding));
+        for line in describe(finding, target) {
+            let _ = writeln!(text, "    {line}");
+        }
+        let _ = writeln!(text, "    saved as {}\n", file.display());
+    }
+    if !summary.refused.is_empty() {
+        let _ = writeln!(
+            text,
+            "operations that never succeeded: {}",
+            summary.refused.len()
+        );
+        for (operation, status) in summary.refused.iter().take(LISTED) {
+            let last = status.map_or("no reply".into(), |status| format!("last status {status}"));
+            let _ = writeln!(text, "    {} ({last})", printable(operation));
+        }
+    }
+    let progress = &summary.progress;
+    for (reason, count) in &progress.withheld {
+        let _ = writeln!(text, "{count} calls were not sent, as {reason}");
+    }
+    let withheld: u64 = progress.withheld.values().sum();
+    let (calls, seconds) = (progress.calls - withheld, elapsed.as_secs_f64());
+    let interrupted = if matches!(summary.stop, Stop::Interrupted) {
+        ", interrupted"
+    } else {
+        ""
+    };
+    let _ = writeln!(
+        text,
+        "{calls} calls in {seconds:.1} s ({:.0} a second){interrupted}",
+        calls as f64 / seconds
+    );
+    let _ = writeln!(text, "covered: {}", display::coverage(progress));
+    let _ = match findings.len() {
+        0 => writeln!(text, "no findings"),
+        1 => writeln!(text, "1 finding; `tapfuzz replay` runs it again"),
+        count => writeln!(text, "{count} findings; `tapfuzz replay` runs them again"),
+    };
+    text
+}

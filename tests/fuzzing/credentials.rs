@@ -1,0 +1,281 @@
+//! The ways to be logged in, and what the search must leave alone.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::server::{Request, reply, serve};
+use crate::support::{Bench, Ran, call, get, with_header};
+
+const OLD: &str = "recorded-token-1";
+
+fn authorised(entry: Value) -> Value {
+    with_header(entry, "Authorization", &format!("Bearer {OLD}"))
+}
+
+fn bearer(request: &Request) -> &str {
+    request
+        .header("authorization")
+        .trim_start_matches("Bearer ")
+}
+
+#[test]
+fn a_given_header_replaces_the_recorded_one_and_stays_hidden() {
+    let bench = Bench::new(&[authorised(get("/items?page=1"))]);
+    bench.serve(|request| match bearer(request) {
+        "given-secret" if request.line.ends_with("page=-1") => {
+            reply(500, json!({"by": bearer(request)}))
+        }
+        "given-secret" => reply(200, "{}"),
+        _ => reply(401, "{}"),
+    });
+    let words = "fuzz app.har --target URL --calls 200 --seed 1";
+    bench.run(words, &[]).fails(&["no call succeeded"]);
+    let mut command = bench.command(words, &[]);
+    let output = command
+        .args(["--header", "Authorization: Bearer given-secret"])
+        .output();
+    let run = Ran::from(output.unwrap()).exits(1);
+    let saved = bench.findings()[0].1.to_string();
+    assert!(!(run.stdout + &run.stderr + &saved).contains("given-secret"));
+    bench
+        .run(&format!("{words} --header nonsense"), &[])
+        .fails(&["--header", "Name: value"]);
+}
+
+#[test]
+fn the_header_command_runs_again_when_its_token_expires() {
+    let bench = Bench::new(&[authorised(get("/items?page=1"))]);
+    bench.write(
+        "token.sh",
+        "echo >> runs; echo \"Authorization: Bearer t$(wc -l < runs | tr -d ' ')\"",
+    );
+    let mut served = 0;
+    let seen = bench.serve(move |request| {
+        let is_valid = bearer(request) == format!("t{}", 1 + served / 50);
+        served += u32::from(is_valid);
+        reply(if is_valid { 200 } else { 401 }, "{}")
+    });
+    let mut command = bench.command("fuzz app.har --target URL --calls 220", &[]);
+    Ran::from(
+        command
+            .args(["--header-command", "sh token.sh"])
+            .output()
+            .unwrap(),
+    )
+    .exits(0);
+    assert!(seen.count(|request| bearer(request) == "t5") > 0);
+}
+
+const USERS: &str = r#"
+auth:
+  - name: clerk
+    loginEndpointAuth: {payloadRaw: '{"user": "clerk", "password": "clerk-pass"}'}
+  - name: boss
+    loginEndpointAuth: {payloadRaw: '{"user": "boss", "password": "boss-pass"}'}
+authTemplate:
+  loginEndpointAuth:
+    verb: POST
+    endpoint: /session
+    contentType: application/json
+    token: {extractFrom: body, extractSelector: /jwt, sendIn: header, sendName: Authorization, sendTemplate: "Bearer {token}"}
+"#;
+
+#[test]
+fn each_user_of_an_auth_file_is_tried_and_replays_their_findings() {
+    let bench = Bench::new(&[
+        authorised(get("/items")),
+        authorised(get("/ledger?year=2020")),
+    ]);
+    bench.write("users.yaml", USERS);
+    bench.serve(|request| match (request.route(), bearer(request)) {
+        ("POST /session", _) => reply(
+            200,
+            json!({"jwt": format!("jwt-of-{}", request.json()["user"].as_str().unwrap())}),
+        ),
+        ("GET /items", "jwt-of-clerk" | "jwt-of-boss") => reply(200, "{}"),
+        ("GET /ledger", "jwt-of-boss") if request.line.ends_with("year=-1") => reply(500, "{}"),
+        ("GET /ledger", "jwt-of-boss") => reply(200, "{}"),
+        ("GET /ledger", "jwt-of-clerk") => reply(403, "{}"),
+        _ => reply(401, "{}"),
+    });
+    let run = bench.run(
+        "fuzz app.har --target URL --auth users.yaml --calls 400 --seed 1",
+        &[],
+    );
+    run.exits(1).prints("operations 2/2");
+    bench
+        .run("replay tapfuzz-out --target URL --auth users.yaml", &[])
+        .exits(1);
+    bench
+        .run("replay tapfuzz-out --target URL", &[])
+        .fails(&["\"boss\"", "--auth"]);
+
+    bench.write("users.yaml", &USERS.replace("verb", "werb"));
+    let run = bench.run("fuzz app.har --target URL --auth users.yaml", &[]);
+    run.fails(&["users.yaml", "auth[0]", "werb"]);
+}
+
+#[test]
+fn a_login_on_another_origin_is_made_only_when_named_and_again_on_expiry() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let issuer = format!("http://{}", listener.local_addr().unwrap());
+    let client = json!({"grant_type": "client_credentials", "client_secret": "s3cret-of-ours"});
+    let bench = Bench::new(&[
+        call(
+            &format!("POST {issuer}/oauth/token"),
+            client,
+            json!({"access_token": OLD}),
+        ),
+        authorised(get("/items?page=1")),
+    ]);
+    let uses = Arc::new(AtomicU32::new(0));
+    let token = |uses: &AtomicU32| format!("live-{}", uses.load(Ordering::SeqCst) / 60);
+    let counted = uses.clone();
+    let issued = serve(listener, move |_| {
+        reply(200, json!({"access_token": token(&counted)}))
+    });
+    bench.serve(move |request| {
+        let is_valid = bearer(request) == token(&uses);
+        uses.fetch_add(is_valid.into(), Ordering::SeqCst);
+        reply(if is_valid { 200 } else { 401 }, "{}")
+    });
+    let words = "fuzz app.har --target URL --calls 200 --seed 1";
+    bench.run(words, &[]).fails(&["--login-host 127.0.0.1"]);
+    assert!(issued.all().is_empty());
+    bench
+        .run(&format!("{words} --login-host 127.0.0.1"), &[])
+        .exits(0);
+    assert_eq!(issued.all().len(), 4);
+    assert_eq!(
+        issued.count(|request| request.json()["client_secret"] == "s3cret-of-ours"),
+        4
+    );
+}
+
+#[test]
+fn a_session_cookie_and_a_csrf_token_are_got_afresh() {
+    let mut page = call(
+        "GET /csrf",
+        Value::Null,
+        json!({"csrfToken": "recorded-csrf-77"}),
+    );
+    let cookie = json!({"name": "Set-Cookie", "value": "sid=recorded-sid-42; Path=/"});
+    page["response"]["headers"]
+        .as_array_mut()
+        .unwrap()
+        .push(cookie);
+    let note = call(
+        "POST /notes",
+        json!({"rank": 3, "_csrf": "recorded-csrf-77"}),
+        json!({}),
+    );
+    let bench = Bench::new(&[page, with_header(note, "Cookie", "sid=recorded-sid-42")]);
+    let mut sessions = 0;
+    bench.serve(move |request| {
+        let (body, session) = (
+            request.json(),
+            request.header("cookie").trim_start_matches("sid="),
+        );
+        match request.route() {
+            "GET /csrf" => {
+                sessions += 1;
+                reply(200, json!({"csrfToken": format!("for-{sessions}")}))
+                    .with("Set-Cookie", &format!("sid={sessions}"))
+            }
+            "POST /notes" if body["_csrf"] != format!("for-{session}") => reply(403, "{}"),
+            "POST /notes" => reply(if body["rank"] == -1 { 500 } else { 201 }, "{}"),
+            _ => reply(404, "{}"),
+        }
+    });
+    bench
+        .run("fuzz app.har --target URL --calls 300 --seed 1", &[])
+        .exits(1);
+    bench.run("replay tapfuzz-out --target URL", &[]).exits(1);
+}
+
+#[test]
+fn our_own_user_survives_the_search() {
+    let account = json!({"user": "writer", "password": "correct-horse"});
+    let bench = Bench::new(&[
+        call("POST /login", account, json!({"token": OLD})),
+        authorised(get("/items?page=1")),
+        authorised(call(
+            "PUT /users/writer",
+            json!({"password": "correct-horse", "bio": "hi"}),
+            json!({}),
+        )),
+        authorised(call(
+            "POST /account/password",
+            json!({"newPassword": "battery-staple"}),
+            json!({}),
+        )),
+        authorised(call("DELETE /users/writer", Value::Null, json!({}))),
+        authorised(call("POST /admin/shutdown", Value::Null, json!({}))),
+    ]);
+    let seen = bench.serve(|_| reply(200, json!({"token": "live-token"})));
+    let is_harmful = |request: &Request| {
+        let body = request.json();
+        let sets_other = |name| body.get(name).is_some_and(|new| new != "correct-horse");
+        match request.route() {
+            "PUT /users/writer" => sets_other("password"),
+            "POST /account/password" => sets_other("newPassword"),
+            route => ["DELETE /users/writer", "POST /admin/shutdown"].contains(&route),
+        }
+    };
+    let fuzz = || {
+        bench
+            .run("fuzz app.har --target URL --calls 1500 --seed 1", &[])
+            .exits(0)
+    };
+    assert!(fuzz().stderr.contains("(it could lock our user out)"));
+    assert_eq!(seen.count(is_harmful), 0);
+    assert!(
+        seen.count(
+            |request| request.route() == "PUT /users/writer" && request.json()["bio"] != "hi"
+        ) > 10
+    );
+
+    bench.write("tapfuzz.toml", "[fuzz]\noff = ['protection']");
+    fuzz();
+    assert!(seen.count(is_harmful) > 0);
+}
+
+#[test]
+fn frozen_fields_never_change_and_excluded_operations_are_never_called() {
+    let order = json!({"owner": {"tenant": "acme", "desk": 4}, "count": 1});
+    let bench = Bench::new(&[
+        call("POST /orders?region=eu", order, json!({"id": 41})),
+        call("DELETE /orders/41", Value::Null, json!({})),
+        get("/reports/daily"),
+    ]);
+    let seen = bench.serve(|_| reply(200, json!({"id": 42})));
+    let fuzz = |config: &str| {
+        bench.write("tapfuzz.toml", &format!("[fuzz]\n{config}"));
+        bench.run(
+            "fuzz app.har --target URL --calls 1500 --seed 1 --exclude /reports/*",
+            &[],
+        )
+    };
+    fuzz("freeze = ['owner.tenant', 'region']\nexclude = ['DELETE /orders/{id}']").exits(0);
+    assert_eq!(
+        seen.count(
+            |request| request.line.starts_with("DELETE") || request.line.contains("/reports/")
+        ),
+        0
+    );
+    let orders = || {
+        seen.all()
+            .into_iter()
+            .filter(|request| request.route() == "POST /orders")
+    };
+    assert!(orders().all(
+        |order| order.body.contains(r#""tenant":"acme""#) && order.line.ends_with("?region=eu")
+    ));
+    assert!(orders().any(|order| order.json()["owner"]["desk"] != 4));
+
+    fuzz("freeze = ['tennant']").fails(&["no field to freeze", "tennant"]);
+    fuzz("exclude = ['GET /nothing']").fails(&["no operation to exclude", "GET /nothing"]);
+}
