@@ -160,7 +160,11 @@ fn load(args: &Args, hosts: &HostFilter, limits: &Limits) -> Result<Vec<Exchange
             .join(", ")
     );
     let responses = exchanges.iter().flat_map(|exchange| &exchange.response);
-    let cut = responses.filter(|response| response.body.truncated).count();
+    // An event stream has no end but the one that its client makes.
+    let cut = responses
+        .filter(|response| response.body.truncated)
+        .filter(|response| response.headers.media_type().as_deref() != Some("text/event-stream"))
+        .count();
     if cut > 0 {
         let cut = counted(cut as u64, "reply was", "replies were");
         warn(format!(

@@ -234,3 +234,33 @@ fn real_exports_replay_every_recorded_answer() {
     }
     assert!(replayed > 70, "{replayed}");
 }
+
+#[test]
+fn a_header_keeps_its_letters_outside_ascii() {
+    let header = (
+        "Content-Disposition",
+        "attachment; filename=\"déjà 見.txt\"",
+    );
+    let mock = Mock::of(&[with_headers(entry("GET /", 200, ""), &[header])]);
+    assert_eq!(mock.ask("GET /").headers(header.0), [header.1]);
+}
+
+#[test]
+fn what_a_browser_wants_for_itself_is_no_miss() {
+    let mock = Mock::of(&[entry("GET /", 200, "")]);
+    let from = |site, mode| {
+        format!("User-Agent: Mozilla/5.0\r\nSec-Fetch-Site: {site}\r\nSec-Fetch-Mode: {mode}\r\n")
+    };
+    for (start, headers) in [
+        ("GET /favicon.ico", from("same-origin", "no-cors")),
+        ("GET /dictionary", from("none", "no-cors")),
+        ("GET /image", from("same-origin", "no-cors")),
+        ("GET /typed", from("none", "navigate")),
+        ("GET /favicon.ico", String::new()),
+    ] {
+        assert_eq!(mock.send(start, &headers, b"").status(), "404");
+    }
+    assert_eq!(mock.project.read("log").matches("miss: ").count(), 3);
+    let ignored = mock.ask("GET /__tapfuzz/count?outcome=ignored");
+    assert_eq!(ignored.json()["count"], 2);
+}

@@ -186,7 +186,7 @@ fn chromium_is_caught() {
         command.args(["--virtual-time-budget=5000", "--dump-dom", &start]);
         // Chromium makes a socket in TMPDIR, whose path must be short.
         let ran = run(command.env("HOME", folder.path("tmp")).env_remove("TMPDIR"));
-        assert!(ran.out.contains(">/arrived<"), "{ran:?}");
+        assert!(ran.code == 0 && ran.out.contains(">/arrived<"), "{ran:?}");
     }
     let arrivals = api
         .seen()

@@ -12,7 +12,7 @@ use tungstenite::protocol::CloseFrame;
 use tungstenite::{ClientRequestBuilder, Message};
 
 use crate::origin::Origin;
-use crate::support::{Folder, HAR, PROXY_CA, read_until, reply, wait_for};
+use crate::support::{Folder, HAR, PROXY_CA, read_until, reply, run, wait_for};
 
 const FIRST_EVENT: &str = "data: 1\n\n";
 
@@ -229,4 +229,23 @@ fn other_protocols_pass_through_a_tunnel_whoever_speaks_first() {
         );
     }
     assert_eq!(folder.exchanges(), []);
+}
+
+#[test]
+fn a_server_may_end_a_body_by_hanging_up_without_a_tls_alert() {
+    for (length, code) in [("", 0), ("Content-Length: 9\r\n", 18)] {
+        let (folder, origin) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let url = format!("https://localhost:{}/", origin.local_addr().unwrap().port());
+        let tls = ServerConnection::new(folder.tls(&["http/1.1"])).unwrap();
+        thread::spawn(move || {
+            let mut stream = StreamOwned::new(tls, origin.accept().unwrap().0);
+            read_until(&mut stream, "\r\n\r\n");
+            let response = format!("HTTP/1.1 200 OK\r\n{length}\r\nwhole");
+            stream.write_all(response.as_bytes()).unwrap();
+        });
+        let proxy = folder.record(&[]);
+        let ran = run(&mut proxy.curl_command(&["--http1.1", &url]));
+        assert_eq!((ran.code, &*ran.out), (code, "whole"), "{ran:?}");
+        assert_eq!(reply(&folder.exchanges()[0]).body.truncated, code != 0);
+    }
 }

@@ -13,7 +13,14 @@ const SIDE_DOOR = Number(fs.readFileSync(path.join(__dirname, "side-door"), "utf
 const CA = fs.readFileSync(path.join(__dirname, "ca.pem"), "utf8");
 
 /**
- * @typedef {{connect(request: unknown, address: string, port: number): number}} Handle
+  * @typedef {object} Handle
+ * @property {(request: unknown, address: string, port: number) => number} connect
+ * @property {(peer: object) => number} getpeername
+ * @property {Handle} [_parent] The TCP handle below one for TLS.
+ */
+
+/**
+
  * @typedef {net.Socket & {_handle: Handle | null, _host: string}} Socket
  * @typedef {Partial<net.TcpSocketConnectOpts & net.IpcSocketConnectOpts>} Options
  * @typedef {[Options, (() => void) | null]} Arguments
@@ -41,6 +48,21 @@ function ask(question) {
 }
 
 /**
+ * The socket goes on naming the peer that was asked for. HTTP/2 takes a session's origin from it.
+ *
+ * @param {Handle} handle
+ * @param {string} host
+ * @param {number} port
+ */
+function keepPeer(handle, host, port) {
+  const address = net.isIP(host) ? host : LOOPBACK;
+  handle.getpeername = (peer) => {
+    Object.assign(peer, { address, family: `IPv${net.isIP(address)}`, port });
+    return 0;
+  };
+}
+
+/**
  * The name look-up is the one step of connecting at which a socket can wait.
  *
  * @param {Socket} socket
@@ -59,8 +81,10 @@ function redirectingLookup(socket, host, { port, lookup }) {
         const real = (!net.isIP(host) && lookup) || dns.lookup;
         real(host, wanted, done);
       } else if (handle && Number(answer)) {
-        const open = handle.connect;
+                const open = handle.connect;
         handle.connect = (request) => open.call(handle, request, LOOPBACK, Number(answer));
+        keepPeer(handle._parent ?? handle, host, Number(port));
+
         done(null, wanted.all ? [{ address: LOOPBACK, family: 4 }] : LOOPBACK, 4);
       } else {
         const facts = { code: "ECONNREFUSED", syscall: "connect", address: host, port };

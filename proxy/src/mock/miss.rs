@@ -115,6 +115,10 @@ fn describe(library: &Library, entry: &Entry, call: &Call, scope: &[usize]) -> V
             "status: only a 304 was recorded; record again with the client's cache off".into(),
         );
     }
+    if !scope.contains(&entry.origin) && entry.call.path != call.path {
+        // The two are unrelated, and every field would be listed.
+        return lines;
+    }
     let fields = nearest::differences(library, entry, call);
     for &(recorded, sent) in fields.iter().take(MOST_DIFFERENCES) {
         let place = printable(recorded.or(sent).map_or("", |field| &field.place));

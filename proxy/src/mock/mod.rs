@@ -5,6 +5,7 @@
 //! the next in recorded order, and `Echo` puts the caller's values into its reply.
 
 mod admin;
+mod browser;
 mod call;
 mod conversation;
 mod echo;
@@ -20,7 +21,7 @@ mod miss;
 mod nearest;
 mod operation;
 mod origins;
-mod preflight;
+
 mod progress;
 mod recorded;
 mod responder;

@@ -19,7 +19,7 @@ use super::origins::{Via, origin_of, same_site};
 use super::progress::{Progress, lock, make_room};
 use super::responder::{Fault, Incoming, Outcome, Reply, Responder};
 use super::rules::{Rule, RuleSettings, Selector};
-use super::{admin, events, preflight};
+use super::{admin, browser, events};
 
 const MOST_WORKERS: usize = 10_000;
 
@@ -175,8 +175,12 @@ impl Mock {
                 (reply, found.difference)
             }
             Err(miss) => {
-                if let Some(response) = preflight::allow(&self.library, &incoming.request, via) {
+                let request = &incoming.request;
+                if let Some(response) = browser::allow_preflight(&self.library, request, via) {
                     return (Reply::new(response, Outcome::Match), None);
+                }
+                if browser::is_errand(request) {
+                    return (Reply::new(miss.response(), Outcome::Ignored), None);
                 }
                 let forward_to = self
                     .forward_misses

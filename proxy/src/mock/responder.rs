@@ -51,6 +51,8 @@ pub enum Outcome {
     Miss,
     /// A miss that was sent on to the real server.
     Forwarded,
+    /// A miss that a browser made for itself, and that counts for nothing.
+    Ignored,
     Admin,
 }
 

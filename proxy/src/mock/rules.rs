@@ -146,8 +146,8 @@ impl Rule {
             "status {status} is not between 200 and 999"
         );
         for (name, value) in &headers {
-            let is_valid =
-                HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok();
+            let is_valid = HeaderName::try_from(name).is_ok()
+                && HeaderValue::from_bytes(value.as_bytes()).is_ok();
             ensure!(
                 is_valid,
                 "header {name:?} has a character that HTTP does not allow"

@@ -192,7 +192,8 @@ impl Answerer for MockAnswerer {
 fn replayed_headers(recorded: &Headers) -> HeaderMap {
     let mut headers = HeaderMap::new();
     for (name, value) in recorded.iter() {
-        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value))
+        let value = HeaderValue::from_bytes(value.as_bytes());
+        if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value)
             && !NOT_REPLAYED.contains(&name.as_str())
             && headers.try_append(name, value).is_err()
         {

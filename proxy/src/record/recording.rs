@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tapfuzz_infer::redact::{Redactor, Transcript};
@@ -102,14 +103,15 @@ impl Recording {
     /// Writes an exchange, and its line. A failure is logged, and comes back from `finish`.
     pub fn add(&self, exchange: &Exchange) {
         let Some((transcript, when)) = &self.redaction else {
+            self.log.line(&line(exchange, exchange.elapsed));
             return self.append(exchange);
         };
         let mut transcript = transcript.lock().unwrap_or_else(PoisonError::into_inner);
-        let (exchange, is_stale) = transcript.push(exchange);
+        let (redacted, is_stale) = transcript.push(exchange);
+        self.log.line(&line(&redacted, exchange.elapsed));
         if *when == Redact::AtOnce && !is_stale {
-            return self.append(&exchange);
+            return self.append(&redacted);
         }
-        self.log.line(&line(&exchange));
         self.lock().received += 1;
         if *when == Redact::AtOnce {
             self.rewrite(&transcript);
@@ -117,7 +119,6 @@ impl Recording {
     }
 
     fn append(&self, exchange: &Exchange) {
-        self.log.line(&line(exchange));
         let entry = Encoded::new(exchange);
         let mut state = self.lock();
         state.received += 1;
@@ -218,9 +219,10 @@ fn start_beside(path: &Path) -> io::Result<(Writer, TempPath)> {
     Ok((Writer::new(file)?, name))
 }
 
-fn line(exchange: &Exchange) -> String {
+/// `elapsed` comes apart, as redaction takes it out of the exchange.
+fn line(exchange: &Exchange, elapsed: Duration) -> String {
     let (method, url) = (&exchange.request.method, shown_url(&exchange.request.url));
-    let millis = exchange.elapsed.as_millis();
+    let millis = elapsed.as_millis();
     let mut line = match &exchange.response {
         None => format!("--- {method} {url}"),
         Some(response) => {

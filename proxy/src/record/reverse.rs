@@ -58,17 +58,18 @@ fn after<'t>(text: &'t str, prefix: &str) -> Option<&'t str> {
 
 fn swap_origin(headers: &mut HeaderMap, name: HeaderName, old: &str, new: &str) -> Option<()> {
     let value = headers.get_mut(name)?;
-    *value = [new, after(value.to_str().ok()?, old)?]
-        .concat()
-        .parse()
-        .ok()?;
+    let rest = after(str::from_utf8(value.as_bytes()).ok()?, old)?;
+    *value = HeaderValue::from_bytes([new, rest].concat().as_bytes()).ok()?;
     Some(())
 }
 
 fn without_domain(cookie: &HeaderValue) -> Option<HeaderValue> {
     let is_domain = |part: &str| part.trim().to_ascii_lowercase().starts_with("domain=");
-    let parts = cookie.to_str().ok()?.split(';').enumerate();
+    let parts = str::from_utf8(cookie.as_bytes())
+        .ok()?
+        .split(';')
+        .enumerate();
     let kept = parts.filter(|&(index, part)| index == 0 || !is_domain(part));
     let kept: Vec<_> = kept.map(|(_, part)| part).collect();
-    kept.join(";").parse().ok()
+    HeaderValue::from_bytes(kept.join(";").as_bytes()).ok()
 }

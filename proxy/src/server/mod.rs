@@ -194,6 +194,7 @@ fn http_settings(preserve_case: bool) -> auto::Builder<TokioExecutor> {
         .auto_date_header(false);
     http.http2()
         .max_header_list_size(MOST_HEADER_BYTES)
+        .max_concurrent_streams(None)
         .auto_date_header(false);
     http
 }

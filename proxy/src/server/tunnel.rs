@@ -6,7 +6,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use http::uri::{Authority, Scheme};
 use hudsucker::Body;
 use hyper::service::service_fn;
@@ -147,16 +147,19 @@ impl Shared {
             Ok(inside) => return Ok(Box::new(inside)),
             Err(error) => error,
         };
-        match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        let refused = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
             Some(rustls::Error::PeerIncompatible(_)) => {
-                anyhow::bail!("a client of {name} shares no TLS version or cipher with us")
+                bail!("a client of {name} shares no TLS version or cipher with us")
             }
-            _ => anyhow::bail!(
-                "a client refused our certificate for {name}; have it trust the output of \
-                 `tapfuzz ca` (on a phone, open http://{}/), or leave that host out of --host",
-                ca_page::HOST
-            ),
-        }
+            Some(_) => "refused",
+            // Node refuses in this way, but so ends a connection that was only a probe.
+            None => "hung up, and may have refused",
+        };
+        bail!(
+            "a client {refused} our certificate for {name}; have it trust the output of \
+             `tapfuzz ca` (on a phone, open http://{}/), or leave that host out of --host",
+            ca_page::HOST
+        )
     }
 
     /// The real server, for traffic that is not HTTP.

@@ -1,6 +1,7 @@
 // Asks each origin in every way that Node offers, and prints the replies.
 "use strict";
 
+const assert = require("node:assert");
 const fs = require("node:fs");
 const http = require("node:http");
 const http2 = require("node:http2");
@@ -28,6 +29,7 @@ async function ask(origin) {
   console.log(await (await fetch(`${origin}/fetch`)).text());
   const session = http2.connect(origin);
   console.log(await text(session.request({ ":path": "/http2" })));
+    assert.equal(session.socket.remotePort, Number(new URL(origin).port));
   session.close();
 }
 
