@@ -7,6 +7,7 @@ mod inference;
 mod rate;
 mod same_replies;
 mod traffic;
+mod variety;
 
 use std::process::ExitCode;
 
@@ -19,6 +20,7 @@ enum Benchmark {
     Coverage(Box<coverage::Args>),
     SameReplies(same_replies::Args),
     Rate(rate::Args),
+    Variety(Box<variety::Args>),
     FormatAccuracy(formats::accuracy::Args),
     FormatCalls(formats::calls::Args),
     Record(traffic::record::Args),
@@ -32,6 +34,7 @@ impl Benchmark {
             Benchmark::Coverage(args) => coverage::run(*args),
             Benchmark::SameReplies(args) => same_replies::run(args),
             Benchmark::Rate(args) => rate::run(args),
+            Benchmark::Variety(args) => variety::run(*args),
             Benchmark::FormatAccuracy(args) => formats::accuracy::run(args),
             Benchmark::FormatCalls(args) => formats::calls::run(args),
             Benchmark::Record(args) => traffic::record::run(args),

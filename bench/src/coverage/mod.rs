@@ -3,23 +3,24 @@
 mod classes;
 mod collector;
 mod jacoco;
-mod peer;
+
 mod table;
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use self::collector::Collector;
 use self::jacoco::Jacoco;
-use self::peer::Peer;
+
 use self::table::Run;
 use crate::harness::app::App;
-use crate::harness::fuzzer::{Effort, Search, Tapfuzz};
+use crate::harness::fuzzer::{Effort, Search, Tapfuzz, clear};
 use crate::harness::namespace;
+use crate::harness::peer::Peer;
 use crate::harness::session::{self, Sender};
 
 /// Score fuzzers by the lines and branches of an app that they cover
@@ -104,7 +105,7 @@ pub fn run(args: Args) -> Result<()> {
         }?;
     }
     for peer in &args.peer {
-        contest.each_seed(&peer.name, &|search| peer.run(search))?;
+        contest.each_seed(&peer.name, &|search| peer.run(search, &args.app.target))?;
     }
     Ok(())
 }
@@ -130,8 +131,7 @@ impl Contest<'_> {
     }
 
     fn measure(&self, name: &str, seed: u64, contestant: Contestant) -> Result<Run> {
-        let directory = std::path::absolute(self.args.out.join(name))?;
-        clear(&directory).with_context(|| format!("cannot use {}", directory.display()))?;
+        let directory = clear(&self.args.out.join(name))?;
         let collector = Collector::start()?;
         let effort = contestant(&Search {
             app: &self.args.app,
@@ -147,18 +147,6 @@ impl Contest<'_> {
         let score = self.jacoco.report(&exec, self.classes, sources)?;
         Ok(Run { score, effort })
     }
-}
-
-/// Makes an empty directory for a run, in place of an earlier run's but of nothing else.
-fn clear(directory: &Path) -> Result<()> {
-    let mark = directory.join(".tapfuzz-bench");
-    if mark.exists() {
-        fs::remove_dir_all(directory)?;
-    }
-    fs::create_dir_all(directory)?;
-    let is_empty = fs::read_dir(directory)?.next().is_none();
-    ensure!(is_empty, "it holds other files; give another --out");
-    Ok(fs::write(mark, "")?)
 }
 
 fn start_up(search: &Search) -> Result<Effort> {

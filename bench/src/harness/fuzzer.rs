@@ -18,7 +18,7 @@ pub struct Tapfuzz {
     tapfuzz: Option<PathBuf>,
     /// Pass this on to `tapfuzz fuzz`; give it once for each word
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
-    fuzz_arg: Vec<String>,
+    pub fuzz_arg: Vec<String>,
 }
 
 /// One run of a fuzzer.
@@ -84,7 +84,7 @@ impl Tapfuzz {
         Ok(effort)
     }
 
-    fn binary(&self) -> Result<PathBuf> {
+    pub fn binary(&self) -> Result<PathBuf> {
         if let Some(given) = &self.tapfuzz {
             return Ok(given.clone());
         }
@@ -99,6 +99,23 @@ impl Tapfuzz {
         }
         Ok(beside)
     }
+}
+
+/// Makes an empty directory for a run, in place of an earlier run's but of nothing else, and gives
+/// its absolute path.
+pub fn clear(directory: &Path) -> Result<PathBuf> {
+    let mark = directory.join(".tapfuzz-bench");
+    let make = || {
+        if mark.exists() {
+            fs::remove_dir_all(directory)?;
+        }
+        fs::create_dir_all(directory)?;
+        let is_empty = fs::read_dir(directory)?.next().is_none();
+        ensure!(is_empty, "it holds other files; give another --out");
+        fs::write(&mark, "")?;
+        Ok(std::path::absolute(directory)?)
+    };
+    make().with_context(|| format!("cannot use {}", directory.display()))
 }
 
 /// Calls a second, from the last line like `12345 calls in 60.0 s`.

@@ -3,5 +3,6 @@
 pub mod app;
 pub mod fuzzer;
 pub mod namespace;
+pub mod peer;
 pub mod process;
 pub mod session;

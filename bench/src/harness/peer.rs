@@ -1,5 +1,6 @@
 //! Another fuzzer, given as a shell command.
 
+use std::ffi::OsString;
 use std::fs;
 use std::process::Command;
 use std::str::FromStr;
@@ -7,13 +8,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, ensure};
 
-use crate::harness::fuzzer::{Effort, Search};
-use crate::harness::process::{POLL, Process};
+use url::Url;
+
+use super::fuzzer::{Effort, Search};
+use super::process::{POLL, Process};
 
 #[derive(Clone)]
 pub struct Peer {
     pub name: String,
-    script: String,
+    pub script: String,
+    /// They come before the input files.
+    pub arguments: Vec<OsString>,
 }
 
 impl FromStr for Peer {
@@ -29,13 +34,15 @@ impl FromStr for Peer {
         Ok(Peer {
             name: name.to_owned(),
             script: script.to_owned(),
+            arguments: Vec::new(),
         })
     }
 }
 
 impl Peer {
-    /// Keeps the app running while the peer does, and stops a peer that overstays by a tenth.
-    pub fn run(&self, search: &Search) -> Result<Effort> {
+    /// Keeps the app running while the peer sends to `target`, and stops a peer that overstays by a
+    /// tenth.
+    pub fn run(&self, search: &Search, target: &Url) -> Result<Effort> {
         let app_log = search.directory.join("app.log");
         let start_app = || search.app.start(search.java_options, &app_log);
         let mut app = start_app()?;
@@ -43,8 +50,8 @@ impl Peer {
         fs::create_dir_all(search.out())?;
         let mut command = Command::new("sh");
         command.args(["-c", &self.script, &self.name]);
-        command.args(search.inputs);
-        command.env("BENCH_TARGET", search.app.target.as_str());
+        command.args(&self.arguments).args(search.inputs);
+        command.env("BENCH_TARGET", target.as_str());
         command.env("BENCH_SECONDS", search.seconds.to_string());
         command.env("BENCH_SEED", search.seed.to_string());
         command.env("BENCH_OUT", search.out());
@@ -54,7 +61,7 @@ impl Peer {
         while start.elapsed() < time + time / 10 {
             if let Some(status) = peer.wait(POLL)? {
                 // Fuzzers differ in what their exit codes mean, so the reader has to judge.
-                if start.elapsed() < time - time / 10 {
+                if start.elapsed() < time - time / 10 && search.effort()?.rate.is_none() {
                     let (name, ran, log) = (&self.name, start.elapsed(), search.log());
                     let log = log.display();
                     eprintln!("warning: {name} ended after {ran:.1?} ({status}); see {log}");
