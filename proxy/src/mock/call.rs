@@ -118,13 +118,16 @@ impl Call {
                 | "user-agent"
                 | "content-type"
                 | "content-length"
+                | "accept-encoding"
+                | "connection"
                 | "proxy-authorization" => continue,
+                "authorization" => Role::Credential,
                 name if is_credential_name(name) => Role::Credential,
                 name if name.starts_with("x-") => Role::Hint,
                 _ => continue,
             };
             self.fields
-                .push(Field::string(format!("header.{name}"), value, role));
+                .push(Field::string(["header.", &name].concat(), value, role));
         }
         for (name, value) in headers.cookies() {
             self.fields.push(Field::string(

@@ -1,6 +1,7 @@
 //! The entries that share an origin, a method, a path and an operation name.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
 
 use super::call::Call;
 use super::entry::Entry;
@@ -78,8 +79,7 @@ impl Operation {
             let (is_string, text) = field.meaning();
             key.push(if is_string { 's' } else { 'j' });
             for part in [&*field.place, &text] {
-                key.push_str(&part.len().to_string());
-                key.push(':');
+                let _ = write!(key, "{}:", part.len());
                 key.push_str(part);
             }
         }

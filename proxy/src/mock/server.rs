@@ -17,7 +17,7 @@ use url::Url;
 use super::origins::{Via, is_loopback};
 use super::responder::{Fault, Incoming, Reply, Responder};
 use super::{events, socket};
-use crate::server::notice;
+use crate::server::{notice, url_of};
 use crate::{Answer, Answerer, Call, Recorder, Upstream};
 
 /// Names the test worker whose place in the recorded order a request continues.
@@ -76,7 +76,7 @@ impl MockAnswerer {
     }
 
     async fn serve(&self, call: Call) -> Sent {
-        let Ok(url) = Url::parse(&call.request.uri().to_string()) else {
+        let Some(url) = url_of(call.request.uri()) else {
             return notice(StatusCode::BAD_REQUEST, "the request names no valid URL");
         };
         if let Some((mocked, upstream)) = &self.local
@@ -84,7 +84,7 @@ impl MockAnswerer {
             && is_loopback(&url)
             && !mocked.picks_url(&url)
         {
-            return upstream.pass(call.request).await;
+            return Box::pin(upstream.pass(call.request)).await;
         }
         let (mut parts, body) = call.request.into_parts();
         let limit = self.limits.decompressed_body;
@@ -127,11 +127,13 @@ impl MockAnswerer {
                 parts.uri = uri;
                 parts.headers.remove(HOST);
             }
-            return recorder
-                .forward(http::Request::from_parts(parts, sent.into()))
-                .await;
+            let request = http::Request::from_parts(parts, sent.into());
+            return Box::pin(recorder.forward(request)).await;
         }
-        self.send(parts, reply).await
+        if reply.fault == Some(Fault::Hang) {
+            std::future::pending::<()>().await;
+        }
+        self.send(parts, reply)
     }
 
     fn decode(&self, parts: &Parts, url: Url, sent: &Bytes) -> anyhow::Result<Request> {
@@ -149,13 +151,12 @@ impl MockAnswerer {
         })
     }
 
-    async fn send(&self, request: Parts, reply: Reply) -> Sent {
+    fn send(&self, request: Parts, reply: Reply) -> Sent {
         let response = &*reply.response;
         let mut headers = replayed_headers(&response.headers);
         let bytes = response.body.bytes.clone();
         let body = match (reply.fault, reply.conversation) {
-            (Some(Fault::Hang), _) => std::future::pending().await,
-            (Some(Fault::Reset), _) => return Sent::new(failing_after(None)),
+            (Some(Fault::Reset | Fault::Hang), _) => return Sent::new(failing_after(None)),
             (Some(Fault::Cut), _) => {
                 headers.insert(CONTENT_LENGTH, bytes.len().max(1).into());
                 failing_after(Some(bytes.slice(..bytes.len() / 2)))
@@ -190,7 +191,7 @@ impl Answerer for MockAnswerer {
 
 /// Leaves out any field that HTTP cannot carry.
 fn replayed_headers(recorded: &Headers) -> HeaderMap {
-    let mut headers = HeaderMap::new();
+    let mut headers = HeaderMap::try_with_capacity(recorded.0.len() + 1).unwrap_or_default();
     for (name, value) in recorded.iter() {
         let value = HeaderValue::from_bytes(value.as_bytes());
         if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value)

@@ -9,6 +9,7 @@ use tapfuzz_traffic::{Body, Close, Exchange, Message, Request, Response};
 
 use super::Sink;
 use super::decode::decode;
+use crate::server::url_of;
 
 #[derive(Clone, Copy)]
 pub enum Side {
@@ -42,7 +43,7 @@ impl Draft {
     pub(super) fn new<B>(request: &http::Request<B>, sink: Arc<Sink>) -> Option<Arc<Draft>> {
         let request = Request {
             method: request.method().clone(),
-            url: request.uri().to_string().parse().ok()?,
+            url: url_of(request.uri())?,
             version: request.version(),
             headers: request.headers().into(),
             body: Body::default(),

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Request, Response, StatusCode};
+use http::{HeaderValue, Request, Response, StatusCode, Uri};
 use hudsucker::{Body, Proxy};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
@@ -29,6 +29,7 @@ use hyper_util::server::conn::auto;
 use tapfuzz_traffic::HostFilter;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
+use url::Url;
 
 pub use listener::Listener;
 pub(crate) use listener::{is_own_address, is_own_name};
@@ -197,6 +198,15 @@ fn http_settings(preserve_case: bool) -> auto::Builder<TokioExecutor> {
         .max_concurrent_streams(None)
         .auto_date_header(false);
     http
+}
+
+/// The URL of a [`Call`].
+pub(crate) fn url_of(uri: &Uri) -> Option<Url> {
+    let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
+    let path = uri.path_and_query().map_or("/", |path| path.as_str());
+    // The `*` of OPTIONS would become part of the host.
+    let path = if path == "*" { "/" } else { path };
+    [scheme, "://", authority, path].concat().parse().ok()
 }
 
 /// A reply of our own, in plain text.

@@ -46,7 +46,8 @@ impl Shared {
         inside: Option<&(Scheme, Tunnel)>,
     ) -> Response<Body> {
         if request.method() == Method::CONNECT {
-            return self.connect(request, client).await;
+            // The rare ways are boxed, or every request would pay to move their large futures.
+            return Box::pin(self.connect(request, client)).await;
         }
         let is_http2 = request.version() == Version::HTTP_2;
         let is_for_proxy = request.uri().scheme().is_some() && !is_http2;
@@ -69,7 +70,7 @@ impl Shared {
             return page;
         }
         if !direct && !self.picks(host, port) {
-            return self.options.upstream.pass(request).await;
+            return Box::pin(self.options.upstream.pass(request)).await;
         }
         self.calls.fetch_add(1, Ordering::Relaxed);
         let call = Call {
