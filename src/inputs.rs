@@ -142,7 +142,7 @@ impl Schema {
     }
 }
 
-fn warn(text: String) {
+pub fn warn(text: String) {
     eprintln!("warning: {}", printable(&text));
 }
 
@@ -242,6 +242,13 @@ impl Reader {
         let document = document.with_context(|| format!("cannot read {name}"))?;
         Ok(Schema { name, document })
     }
+}
+
+/// Whether there is a file at `path`, and it is a recording.
+pub fn holds_recording(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let mut read = || File::open(path)?.take(HEAD).read_to_end(&mut head);
+    path.is_file() && read().is_ok_and(|size| size > 0) && is_recording(path, &head)
 }
 
 /// Whether a file is named as HAR, is an archive, or is JSON that has `log` before any field that

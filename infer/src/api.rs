@@ -1,6 +1,6 @@
 //! What we know of one origin's API.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -63,6 +63,8 @@ pub struct Operation {
     pub input: Shape,
     /// The shape of the reply's body, by status.
     pub replies: BTreeMap<u16, Shape>,
+    /// The media types of the replies, each with its status.
+    pub media_types: BTreeSet<(u16, String)>,
     /// Of the replies that report no failure, JSON-RPC's `result` or GraphQL's `data`.
     pub result: Shape,
     /// Of those that do, JSON-RPC's `error` or GraphQL's `errors`.

@@ -103,6 +103,9 @@ impl Origin {
                 .visit(&call, &protocol, (recorded.position, member));
             let replies = tally.add(&call, &protocol, (status, failed));
             body.iter().for_each(|body| replies.body.add(body));
+            if let Some(response) = response.filter(|_| body.is_some()) {
+                replies.add_media_type(response.headers.get("content-type").unwrap_or("*/*"));
+            }
             let is_example = !is_opening && replies.wants_example();
             if is_example {
                 replies.examples.push(sampler.keep(&recorded, limits));

@@ -133,6 +133,11 @@ impl Evidence {
         }
     }
 
+    /// Whether some sample was empty.
+    pub fn has_empty(&self) -> bool {
+        self.has_empty
+    }
+
     /// The `format` keyword that every sample conforms to.
     pub fn schema_name(&self) -> Option<&'static str> {
         self.format().schema_name().filter(|_| !self.has_empty)

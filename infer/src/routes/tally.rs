@@ -10,6 +10,7 @@ use crate::{Call, Operation, Part, Protocol, Segment, Shape};
 
 /// How many calls of one operation with one outcome are kept.
 const EXAMPLES: usize = 4;
+const MEDIA_TYPES: usize = 32;
 
 /// What tells apart the operations of one path.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -36,11 +37,23 @@ pub(crate) struct Tally {
 #[derive(Default)]
 pub(crate) struct Replies {
     pub body: Shape,
+    media_types: Vec<String>,
     calls: usize,
     pub examples: Vec<Kept>,
 }
 
 impl Replies {
+    pub fn add_media_type(&mut self, content_type: &str) {
+        let media = content_type.split(';').next().unwrap_or_default().trim();
+        let is_known = self
+            .media_types
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(media));
+        if !is_known && self.media_types.len() < MEDIA_TYPES && media.contains('/') {
+            self.media_types.push(media.to_ascii_lowercase());
+        }
+    }
+
     /// Whether the latest call is one to keep.
     pub fn wants_example(&self) -> bool {
         self.calls <= EXAMPLES
@@ -82,6 +95,10 @@ impl Tally {
         for (outcome, other) in other.replies {
             let own = self.replies.entry(outcome).or_default();
             own.body.merge(other.body);
+            other
+                .media_types
+                .iter()
+                .for_each(|media| own.add_media_type(media));
             own.calls += other.calls;
             own.examples.extend(other.examples);
             own.examples.sort_by_key(|kept| kept[0].position);
@@ -120,8 +137,17 @@ impl Tally {
             calls: self.calls,
             ..Operation::default()
         };
-        for ((status, failed), Replies { body, .. }) in self.replies {
+        for (
+            (status, failed),
+            Replies {
+                body, media_types, ..
+            },
+        ) in self.replies
+        {
             let Some(status) = status else { continue };
+            operation
+                .media_types
+                .extend(media_types.into_iter().map(|media| (status, media)));
             if let Some((result, error)) = operation.protocol.outcome_fields() {
                 let (shape, name) = match failed || status >= 400 {
                     true => (&mut operation.error, error),

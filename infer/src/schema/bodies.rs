@@ -31,7 +31,7 @@ pub(super) fn is_json(media: &str) -> bool {
     content(media) == Content::Json && !media.contains('*')
 }
 
-fn content(media: &str) -> Content {
+pub(super) fn content(media: &str) -> Content {
     let essence = media.split(';').next().unwrap_or_default();
     match &*essence.trim().to_ascii_lowercase() {
         "*/*" | "application/*" => Content::Json,

@@ -64,6 +64,8 @@ impl<'a> Compiler<'a> {
             format: format(spot).map(str::to_owned),
             nullable: spot.flag("nullable") || spot.flag("x-nullable"),
 
+            read_only: spot.flag("readOnly"),
+            write_only: spot.flag("writeOnly"),
             hidden: spot.flag(self.hiding),
             bounds: bounds(spot),
             length: count(spot, "minLength", "maxLength"),
@@ -189,6 +191,7 @@ impl<'a> Compiler<'a> {
             let target: &'static Target = Box::leak(Box::new(Target {
                 name: stem.to_owned(),
                 identity: spot.identity(),
+                document: self.sources.serial,
                 schema: OnceLock::new(),
             }));
             self.unread.push((spot, target));

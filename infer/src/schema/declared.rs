@@ -26,6 +26,8 @@ pub struct Declared {
     pub(super) examples: Vec<Value>,
     pub(super) format: Option<String>,
     pub(super) nullable: bool,
+    pub(super) read_only: bool,
+    pub(super) write_only: bool,
 
     /// It is `readOnly` in a request, or `writeOnly` in a reply.
     pub(super) hidden: bool,
@@ -68,6 +70,8 @@ pub(super) struct Target {
     pub name: String,
     /// Equal for the two readings of one schema, as part of a request and of a reply.
     pub identity: usize,
+    /// Which document it is from. Two documents may use one identity.
+    pub document: usize,
     pub schema: OnceLock<Schema>,
 }
 

@@ -47,7 +47,8 @@ pub struct Endpoint {
     /// Each part but the path, with whether it is required.
     pub(super) parts: Vec<(Part, Schema, bool)>,
     pub(super) content: Option<Content>,
-    pub(super) replies: BTreeMap<u16, Option<Schema>>,
+    /// The media type and the schema of each reply that has a body.
+    pub(super) replies: BTreeMap<u16, Option<(String, Schema)>>,
     /// The name and schema of a JSON-RPC result.
     pub(super) result: Option<(String, Schema)>,
     /// The names of JSON-RPC params, in their order.

@@ -279,6 +279,7 @@ fn absorb(known: &mut Operation, other: Operation) {
     for (status, reply) in other.replies {
         known.replies.entry(status).or_default().merge(reply);
     }
+    known.media_types.extend(other.media_types);
     known.calls += other.calls;
     known.examples.extend(other.examples);
     known.examples.sort_unstable();
@@ -306,7 +307,8 @@ fn declare(operation: &mut Operation, endpoint: &Arc<Endpoint>, has_other_body: 
         let reply = operation.replies.entry(status).or_default();
         // Nothing is linked to an error.
         let room = if status < 300 { room } else { 0 };
-        if let Some(schema) = schema {
+        if let Some((media, schema)) = schema {
+            operation.media_types.insert((status, media.clone()));
             shapes::overlay(reply, shapes::shape("", schema, room));
         }
     }

@@ -6,6 +6,7 @@ mod declared;
 mod document;
 mod ecma;
 mod examples;
+mod export;
 mod generate;
 mod guess;
 mod merge;
@@ -28,4 +29,5 @@ mod xml;
 
 pub use declared::Declared;
 pub use document::{Document, Endpoint};
+pub use export::Export;
 pub use sources::too_large;

@@ -29,7 +29,10 @@ pub(super) fn read(reader: &mut Reader, is_swagger: bool) -> Document {
         };
         let usual = item.fields();
         let usual = usual.filter(|(key, _)| METHODS.contains(key) || *key == "query");
-        for (method, operation) in usual.chain(item.map("additionalOperations")) {
+        let others = item
+            .map("additionalOperations")
+            .chain(item.map("x-additionalOperations"));
+        for (method, operation) in usual.chain(others) {
             let method = method.to_ascii_uppercase();
             let endpoint = endpoint(reader, is_swagger, &method, path, item, operation);
             endpoints.extend(reader.settle(&format!("{method} {path}"), endpoint.map(Into::into)));
@@ -146,7 +149,7 @@ fn replies<'a>(
     reader: &mut Reader<'a>,
     operation: Spot<'a>,
     offered: &mut Vec<&'a str>,
-) -> (BTreeMap<u16, Option<Schema>>, Vec<DeclaredLink>) {
+) -> (BTreeMap<u16, Option<(String, Schema)>>, Vec<DeclaredLink>) {
     let (mut replies, mut links) = (BTreeMap::new(), Vec::new());
     let mut listed: Vec<_> = operation.map("responses").collect();
     listed.sort_by_key(|(key, _)| (key.parse::<u16>().is_err(), *key));
@@ -169,7 +172,18 @@ fn replies<'a>(
             .map("content")
             .min_by_key(|(media, _)| bodies::rank(media));
         let schema = best.map_or(reply, |(_, media)| media).get("schema");
-        replies.insert(status, schema.map(|spot| reader.replies.read(Some(spot))));
+        let produced = offered
+            .iter()
+            .copied()
+            .min_by_key(|media| bodies::rank(media));
+        let media = best
+            .map(|(media, _)| media)
+            .or(produced)
+            .unwrap_or("application/json");
+        replies.insert(
+            status,
+            schema.map(|spot| (media.to_owned(), reader.replies.read(Some(spot)))),
+        );
         if status < 300 {
             offered.extend(reply.map("content").map(|(media, _)| media));
             let own = reply.map("links").chain(reply.map("x-links"));

@@ -88,7 +88,7 @@ fn endpoint<'a>(reader: &mut Reader<'a>, method: Spot<'a>) -> Result<Endpoint> {
             .chain([(Part::Body, Arc::new(body), true)]))
         .collect(),
         content: Some(Content::Json),
-        replies: [(200, Some(Arc::new(reply)))].into(),
+        replies: [(200, Some(("application/json".into(), Arc::new(reply))))].into(),
         result,
         params: params.iter().map(|(name, ..)| (*name).into()).collect(),
         links: each(method, "links").flat_map(declared_links).collect(),

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
@@ -162,6 +163,8 @@ impl<'a> Spot<'a> {
 type Index<'a> = HashMap<&'a str, &'a Value>;
 
 pub(super) struct Sources<'a> {
+    /// Different for each document that is read.
+    pub serial: usize,
     /// The files, and the schemas inside them that have an `$id`.
     roots: IndexMap<Url, Result<&'a Value, &'a str>>,
     /// The position in `roots` of each schema with an `$id`.
@@ -172,8 +175,10 @@ pub(super) struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     pub fn new(files: &'a Files) -> Sources<'a> {
+        static READ: AtomicUsize = AtomicUsize::new(0);
         let roots = files.0.iter();
         let mut sources = Sources {
+            serial: READ.fetch_add(1, Ordering::Relaxed),
             roots: roots
                 .map(|(address, file)| (address.clone(), file.as_ref().map_err(|why| &**why)))
                 .collect(),
