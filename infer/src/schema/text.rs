@@ -35,11 +35,16 @@ fn yaml(text: &str, limits: &Limits) -> Result<Value> {
             max_nodes: limits.schema / 2,
             max_total_scalar_bytes: limits.schema,
             max_merge_keys: limits.schema,
+            max_aliases: limits.schema,
+            max_anchors: limits.schema,
             enforce_alias_anchor_ratio: false,
         },
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
+        emit_comments: false,
         with_snippet: false,
     };
     match serde_saphyr::from_str_with_options(text, options) {
