@@ -10,6 +10,7 @@ mod infer;
 mod lifecycle;
 mod manners;
 mod safety;
+mod schemas;
 mod server;
 mod state;
 mod support;

@@ -138,8 +138,9 @@ impl<'a> Compiler<'a> {
             times.min += usize::from(spot.get("minContains").is_none());
             (wanted, times)
         });
+        schema.last_items = self.one(spot, "unevaluatedItems");
         if schema.items.is_none() && schema.contains.is_none() && stands_alone(schema) {
-            schema.items = self.one(spot, "unevaluatedItems");
+            schema.items = schema.last_items.take();
         }
     }
 

@@ -38,6 +38,8 @@ pub struct Declared {
 
     pub(super) prefix_items: Vec<Schema>,
     pub(super) items: Option<Schema>,
+    /// `unevaluatedItems`, where other schemas may evaluate some. Only generation heeds it.
+    pub(super) last_items: Option<Schema>,
     pub(super) item_count: Count,
     pub(super) unique_items: bool,
     pub(super) contains: Option<(Schema, Count)>,

@@ -130,7 +130,7 @@ impl Maker<'_> {
         spellings
             .map(|example| without_hidden(schema, example))
             .flat_map(|example| reserved::versions(name, plan.format(), example))
-            .find(|example| self.passes(schema, example))
+            .find(|example| scalars::has_format(plan, example) && self.passes(schema, example))
     }
 
     fn follow(
@@ -232,6 +232,9 @@ impl Maker<'_> {
             if index + owed.len() >= length {
                 all.extend(owed.pop().cloned());
             }
+            if all.is_empty() {
+                all.extend(plan.schemas.iter().filter_map(|s| s.last_items.clone()));
+            }
             let schema = Declared::all(all);
             let mut made = self.value(&schema, name, taste);
             for _ in 0..if is_unique { 4 * TRIES } else { 0 } {
@@ -253,8 +256,14 @@ impl Maker<'_> {
     fn object(&mut self, plan: &Plan, taste: Taste) -> Result<Value, Value> {
         let count = plan.count(|schema| schema.property_count);
         let required = plan.schemas.iter().flat_map(|schema| &schema.required);
+        let tags = plan
+            .schemas
+            .iter()
+            .filter_map(|schema| schema.discriminator.as_ref());
+        let required = required.chain(tags.map(|discriminator| &discriminator.property));
         let required: IndexSet<&str> = required.map(|name| &**name).collect();
         let mut names = names_in(&plan.schemas);
+        names.extend(&required);
         // Leaving out one field that a shunned schema requires is enough to violate it.
         for shunned in plan.shunned.iter().filter(|s| s.properties.is_empty()) {
             let mut wanted = shunned.required.iter().map(|name| &**name);
@@ -276,13 +285,12 @@ impl Maker<'_> {
         for name in names {
             let is_required = required.contains(name);
             let is_wanted = is_required || (optional > 0 && self.rng.random_bool(share));
-            let tag = tag(plan, name);
-            if !is_wanted && tag.is_none() {
+            if !is_wanted {
                 unused.push(name.to_owned());
                 continue;
             }
             let schema = plan.field(name);
-            let made = match tag.filter(|tag| schema.admits(tag)) {
+            let made = match tag(plan, name).filter(|tag| schema.admits(tag)) {
                 Some(tag) => Ok(tag),
                 None if schema.is_hidden() || !(is_required || self.spend()) => continue,
                 None => self.value(&schema, name, taste),

@@ -84,7 +84,17 @@ fn text(plan: &Plan, name: &str, attempt: usize, rng: &mut StdRng) -> Value {
     versions.swap_remove(best.unwrap_or(0))
 }
 
-pub(super) fn word(rng: &mut StdRng, length: usize) -> String {
+/// Whether `value` has the plan's format, if that is one which servers parse.
+pub(super) fn has_format(plan: &Plan, value: &Value) -> bool {
+    match (plan.format(), value) {
+        (Some(name @ ("uuid" | "date" | "date-time")), Value::String(text)) => {
+            Format::of(text).schema_name() == Some(name)
+        }
+        _ => true,
+    }
+}
+
+fn word(rng: &mut StdRng, length: usize) -> String {
     let length = length.min(LONGEST_TEXT);
     (0..length).map(|_| rng.random_range('a'..='z')).collect()
 }

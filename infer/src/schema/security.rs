@@ -1,11 +1,12 @@
 //! The credentials that an API asks for.
 
+use super::Endpoint;
 use super::sources::{Sources, Spot};
 use crate::Part;
 
 /// A place in a request that a security scheme wants filled.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Credential {
+pub(super) struct Credential {
     pub part: Part,
     pub name: String,
     /// What stands before the secret, such as `Bearer `.
@@ -55,6 +56,19 @@ fn credential(scheme: Spot) -> Option<Credential> {
         name: "Authorization".into(),
         prefix: format!("{}{rest} ", first.to_uppercase()),
     })
+}
+
+impl Endpoint {
+    /// In words, the credentials that the operation asks for: `the header "Authorization: Bearer …"`.
+    pub fn credentials(&self) -> Option<String> {
+        let each: Vec<_> = self
+            .security
+            .first()?
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        Some(each.join(" and "))
+    }
 }
 
 impl Credential {

@@ -17,6 +17,10 @@ pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Value> {
         .context("it is neither UTF-8 nor UTF-16 text")?;
     let text = text.trim_start_matches('\u{feff}');
     ensure!(!text.trim().is_empty(), "the file is empty");
+    ensure!(
+        !text.trim_start().starts_with('<'),
+        "it is HTML or XML, where JSON or YAML is wanted; a page that shows a schema links to the schema itself"
+    );
     if text.trim_start().starts_with(['{', '[']) {
         // YAML may start with a bracket too.
         Value::from_json(text.as_bytes(), limits.nesting)
@@ -92,6 +96,14 @@ impl<'de> Visitor<'de> for TreeVisitor {
     }
 
     fn visit_u64<E>(self, n: u64) -> Result<Value, E> {
+        Ok(Value::Number(n.to_string()))
+    }
+
+    fn visit_i128<E>(self, n: i128) -> Result<Value, E> {
+        Ok(Value::Number(n.to_string()))
+    }
+
+    fn visit_u128<E>(self, n: u128) -> Result<Value, E> {
         Ok(Value::Number(n.to_string()))
     }
 

@@ -4,4 +4,5 @@ mod links;
 mod login;
 mod protocols;
 mod routes;
+mod schemas;
 mod support;

@@ -1,6 +1,8 @@
 """Holds documents, recordings and values against validators that share no code with tapfuzz.
 
-It reads a list of jobs from stdin, and prints for each how much it checked and what was wrong.
+It reads a list of jobs from stdin, and prints for each how much it checked and what was wrong. A job
+has a `document`. With `calls`, each a JSON text, those are checked against it. Otherwise the document
+itself is checked, and then the exchanges of a `recording`, if there is one.
 """
 
 import base64
@@ -19,6 +21,8 @@ jsonschema = import_module("jsonschema")
 schema_validator = import_module("openapi_schema_validator")
 spec_validator = import_module("openapi_spec_validator")
 yaml = import_module("yaml")
+# Python's own regular expressions lack classes such as \p{L}.
+vars(import_module("jsonschema._keywords"))["re"] = import_module("regex")
 
 Json = Any
 CHECK_OPENRPC = """
@@ -228,7 +232,7 @@ def check_call(document: Document, call: Json) -> list[str]:
         if one["in"] == "body":
             schema = one["schema"]
         elif one["in"] == "query" and one["name"] in call.get("query", {}):
-            flaws += document.check(one["name"], one["schema"], call["query"][one["name"]])
+            flaws += document.check(one["name"], one.get("schema", {}), call["query"][one["name"]])
         elif one["in"] == "query" and one.get("required"):
             flaws.append(f"{one['name']} is missing")
     return flaws + list(document.check("body", schema, call["body"]) if "body" in call else [])
@@ -237,7 +241,7 @@ def check_call(document: Document, call: Json) -> list[str]:
 def run(job: Json) -> Json:
     document = Document(job["document"])
     if "calls" in job:
-        each = [(call["template"], check_call(document, call)) for call in job["calls"]]
+        each = [(call["template"], check_call(document, call)) for call in map(json.loads, job["calls"])]
         return {"checked": len(each), "flaws": [f"{at} {one}" for at, own in each for one in own]}
     flaws, checked = list(document.flaws()), 0
     if "recording" in job:

@@ -92,6 +92,7 @@ impl Components {
         Node::new()
             .filled("prefixItems", self.many(&schema.prefix_items))
             .maybe("items", self.one(schema.items.as_ref()))
+            .maybe("unevaluatedItems", self.one(schema.last_items.as_ref()))
             .and(count(schema.item_count, "Items"))
             .filled("uniqueItems", schema.unique_items)
             .and(contains.unwrap_or_default())

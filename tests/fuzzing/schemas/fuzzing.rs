@@ -1,0 +1,106 @@
+use serde_json::{Value, json};
+
+use crate::server::{Reply, Request, reply};
+use crate::support::{Bench, call, with_header};
+
+fn schema(created: &str) -> String {
+    let json = |schema| json!({"content": {"application/json": {"schema": schema}}});
+    let code = json!({"type": "string", "pattern": "^[A-Z]{3}-[0-9]{4}$"});
+    let size = json!({"type": "integer", "minimum": 1, "maximum": 7349});
+    let paths = json!({
+        "/crates": {"post": {
+            "requestBody": json(json!({"required": ["code"], "properties": {"code": code}})),
+            "responses": {"201": json(json!({"properties": {created: {"type": "string"}}}))},
+        }},
+        "/crates/{crateId}": {"put": {
+            "requestBody": json(json!({"required": ["size"], "properties": {"size": size}})),
+        }},
+    });
+    json!({"openapi": "3.0.3", "servers": [{"url": "https://prod.example.test/v1"}], "paths": paths}).to_string()
+}
+
+/// It fails for the largest size, of a crate that was made with a valid code.
+fn app(base: &'static str) -> impl FnMut(&Request) -> Reply {
+    let is_code = |text: &str| text.len() == 8 && text[4..].parse::<u16>().is_ok();
+    move |request| {
+        let body = request.json();
+        match request.route().replacen(base, "", 1).as_str() {
+            "GET /openapi.json" => reply(200, schema("ref")),
+            _ if !request.route().contains(base) => reply(404, ""),
+            "POST /crates"
+                if body["code"]
+                    .as_str()
+                    .is_some_and(|c| c.is_ascii() && is_code(c)) =>
+            {
+                reply(201, json!({"ref": "c-93817264"}))
+            }
+            "PUT /crates/c-93817264" if body["size"] == 7349 => reply(500, ""),
+            "PUT /crates/c-93817264" => reply(200, "{}"),
+            _ => reply(400, ""),
+        }
+    }
+}
+
+#[test]
+fn a_schema_alone_leads_through_a_pattern_and_a_link_to_a_bound() {
+    let bench = Bench::new(&[]);
+    bench.serve(app("/v1"));
+    bench
+        .run(
+            "fuzz URL/openapi.json --target URL --calls 600 --seed 1",
+            &[],
+        )
+        .exits(1);
+    assert_eq!(bench.failing(), ["PUT /v1/crates/{crateId}"]);
+    // With no name to go by, there is no link.
+    bench.write("vague.json", &schema("other"));
+    bench
+        .run("fuzz vague.json --target URL --calls 600 --seed 1", &[])
+        .exits(0);
+}
+
+#[test]
+fn the_targets_path_takes_the_place_of_the_base_path() {
+    let bench = Bench::new(&[]);
+    let seen = bench.serve(app("/staging"));
+    bench.write("api.json", &schema("ref"));
+    bench
+        .run(
+            "fuzz api.json --target URL/staging --calls 600 --seed 1",
+            &[],
+        )
+        .exits(1);
+    assert_eq!(seen.count(|request| request.line.contains("/v1/")), 0);
+    bench
+        .run("fuzz api.json --target URL// --calls 5 --seed 1", &[])
+        .exits(2);
+    assert!(seen.count(|request| request.line == "POST /crates") > 0);
+}
+
+#[test]
+fn an_operation_that_was_never_recorded_gets_the_recorded_login() {
+    let login = call(
+        "POST /v1/login",
+        json!({"user": "ann", "password": "pw"}),
+        json!({"token": "old-81726354"}),
+    );
+    let me = call("GET /v1/me", Value::Null, json!({}));
+    let bench = Bench::new(&[
+        login,
+        with_header(me, "Authorization", "Bearer old-81726354"),
+    ]);
+    let mut app = app("/v1");
+    bench.serve(move |request| match request.header("authorization") {
+        _ if request.route() == "POST /v1/login" => reply(200, json!({"token": "new-11223344"})),
+        "Bearer new-11223344" => app(request),
+        _ => reply(401, ""),
+    });
+    bench.write("api.json", &schema("ref"));
+    bench
+        .run(
+            "fuzz api.json app.har --target URL --calls 1000 --seed 1",
+            &[],
+        )
+        .exits(1);
+    assert_eq!(bench.failing(), ["PUT /v1/crates/{crateId}"]);
+}
