@@ -53,7 +53,7 @@ fn yaml(text: &str, limits: &Limits) -> Result<Value> {
     };
     match serde_saphyr::from_str_with_options(text, options) {
         Ok(Tree(value)) => Ok(value),
-        Err(error) if error.to_string().contains("Depth") => Err(anyhow!(
+        Err(error) if ["Depth", "recursion limit"].iter().any(|sign| error.to_string().contains(sign)) => Err(anyhow!(
             "YAML nests deeper than {} levels (limits.nesting)",
             limits.nesting
         )),

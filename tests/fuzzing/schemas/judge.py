@@ -64,7 +64,14 @@ class Document:
 
     def check(self, place: str, schema: Json, value: Json) -> Iterator[str]:
         for error in self.validator.evolve(schema=schema).iter_errors(value):
-            yield f"{place}{error.json_path[1:]}: {error.message[:200]}"
+            if not self.lacks_read_only(error):
+                yield f"{place}{error.json_path[1:]}: {error.message[:200]}"
+
+    def lacks_read_only(self, error: Json) -> bool:
+        """The validator misses that a required field is read-only if that stands under `allOf`."""
+        parts = map(self.follow, error.schema.get("allOf", [])) if error.validator == "required" else []
+        fields = (field for part in parts for field in part.get("properties", {}).items())
+        return any(one.get("readOnly") and repr(name) in error.message for name, one in fields)
 
     def check_texts(self, place: str, schema: Json, texts: list[str]) -> list[str]:
         """Texts conform if some way of reading them does."""
