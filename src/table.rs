@@ -37,7 +37,10 @@ pub fn table(apis: &[Api]) -> String {
 fn origin(api: &Api) -> String {
     let own = || api.operations.iter().filter(|o| o.origin.is_none());
     let (operations, calls) = (own().count(), api.calls());
-    let mut text = format!("{}  operations: {operations}, calls: {calls}", api.origin);
+    let origin = Some(&*api.origin)
+        .filter(|origin| !origin.is_empty())
+        .unwrap_or("(no server)");
+    let mut text = format!("{origin}  operations: {operations}, calls: {calls}");
     if api.set_aside > 0 {
         let count = api.set_aside;
         let _ = write!(text, ", set aside (static files and the like): {count}");

@@ -231,7 +231,12 @@ impl<'a> Guesser<'a> {
                 true => result.map_or("id", |(name, _)| name),
                 false => place.name(),
             };
-            let is_near = place.keys().skip(1).filter(|key| !names::is_wrapper(key)).count() <= 1;
+            let is_near = place
+                .keys()
+                .skip(1)
+                .filter(|key| !names::is_wrapper(key))
+                .count()
+                <= 1;
             let is_scalar = shape
                 .types
                 .iter()

@@ -102,9 +102,12 @@ fn word(rng: &mut StdRng, length: usize) -> String {
 /// Many schemas give only `string` for a field whose name says more.
 pub(super) fn format_by_name(name: &str) -> Option<Format> {
     let words = names::words(name);
-    let mut telling = words.iter().rev().filter(|word| !names::is_among(word, "number address"));
-Format::from_schema(match &**telling.next()? {
-"phone" | "telephone" | "mobile" | "msisdn" | "fax" => "phone",
+    let mut telling = words
+        .iter()
+        .rev()
+        .filter(|word| !names::is_among(word, "number address"));
+    Format::from_schema(match &**telling.next()? {
+        "phone" | "telephone" | "mobile" | "msisdn" | "fax" => "phone",
         "email" | "mail" => "email",
         "url" | "uri" | "href" | "website" | "homepage" => "uri",
         "uuid" | "guid" => "uuid",

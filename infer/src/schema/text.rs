@@ -53,10 +53,16 @@ fn yaml(text: &str, limits: &Limits) -> Result<Value> {
     };
     match serde_saphyr::from_str_with_options(text, options) {
         Ok(Tree(value)) => Ok(value),
-        Err(error) if ["Depth", "recursion limit"].iter().any(|sign| error.to_string().contains(sign)) => Err(anyhow!(
-            "YAML nests deeper than {} levels (limits.nesting)",
-            limits.nesting
-        )),
+        Err(error)
+            if ["Depth", "recursion limit"]
+                .iter()
+                .any(|sign| error.to_string().contains(sign)) =>
+        {
+            Err(anyhow!(
+                "YAML nests deeper than {} levels (limits.nesting)",
+                limits.nesting
+            ))
+        }
         Err(error) => Err(anyhow!("{error}")),
     }
 }

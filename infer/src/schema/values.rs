@@ -195,9 +195,14 @@ fn own_edges(schema: &Schema, rng: &mut StdRng, edges: &mut Vec<Value>) {
         if types != kind {
             edges.extend(narrowed(Declared::default()));
         }
-        if kind == Types::OBJECT && names_in(&plan.schemas).iter().any(|name| schema.hides(name)) { edges.push(with_read_only(&plan, best(narrowed(Declared::default()))));
-}
-let (count, most) = match kind {
+        if kind == Types::OBJECT
+            && names_in(&plan.schemas)
+                .iter()
+                .any(|name| schema.hides(name))
+        {
+            edges.push(with_read_only(&plan, best(narrowed(Declared::default()))));
+        }
+        let (count, most) = match kind {
             Types::STRING => (plan.count(|schema| schema.length), LONGEST_TEXT),
             Types::ARRAY => (plan.count(|schema| schema.item_count), MOST_ITEMS),
             Types::OBJECT => (plan.count(|schema| schema.property_count), MOST_ITEMS),
@@ -227,10 +232,15 @@ let (count, most) = match kind {
 }
 
 /// `object` with the fields that a client is not to send.
-fn with_read_only(plan: &Plan, object: Value) -> Value { let fields = names_in(&plan.schemas).into_iter().map(|name| (name, plan.field(name)));
-let hidden = fields.filter(|(_, field)| field.is_hidden());
-let hidden: Vec<_> = hidden.map(|(name, field)| (name.to_owned(), field.example())).collect();
-Value::Object([object.fields(), &hidden].concat())
+fn with_read_only(plan: &Plan, object: Value) -> Value {
+    let fields = names_in(&plan.schemas)
+        .into_iter()
+        .map(|name| (name, plan.field(name)));
+    let hidden = fields.filter(|(_, field)| field.is_hidden());
+    let hidden: Vec<_> = hidden
+        .map(|(name, field)| (name.to_owned(), field.example()))
+        .collect();
+    Value::Object([object.fields(), &hidden].concat())
 }
 
 fn number_edges(mut bounds: Bounds, kind: Types) -> Vec<Value> {

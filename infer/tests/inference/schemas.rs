@@ -202,8 +202,11 @@ fn edges_lie_at_and_just_past_each_bound() {
         edges(json!({"items": {"enum": [7]}, "minItems": 1, "maxItems": 2})),
         ["[7]", "[]", "[7,7]", "[7,7,7]"]
     );
-    assert_eq!(edges(json!({"properties": {"id": {"const": 1, "readOnly": true}}})), [r#"{"id":1}"#]);
-let lengths = body(json!({"type": "string", "minLength": 2, "maxLength": 300})).edges();
+    assert_eq!(
+        edges(json!({"properties": {"id": {"const": 1, "readOnly": true}}})),
+        [r#"{"id":1}"#]
+    );
+    let lengths = body(json!({"type": "string", "minLength": 2, "maxLength": 300})).edges();
     assert_eq!(
         Vec::from_iter(lengths.iter().map(|v| v.text().unwrap().len())),
         [2, 1, 300, 301]

@@ -69,7 +69,9 @@ class Document:
 
     def lacks_read_only(self, error: Json) -> bool:
         """The validator misses that a required field is read-only if that stands under `allOf`."""
-        parts = map(self.follow, error.schema.get("allOf", [])) if error.validator == "required" else []
+        parts = (
+            map(self.follow, error.schema.get("allOf", [])) if error.validator == "required" else []
+        )
         fields = (field for part in parts for field in part.get("properties", {}).items())
         return any(one.get("readOnly") and repr(name) in error.message for name, one in fields)
 
@@ -109,7 +111,9 @@ def form(label: str, content: Json) -> list[tuple[str, str]]:
     if "multipart" not in label:
         return parse_qsl(text, keep_blank_values=True)
     parts = list(email.message_from_string(f"content-type: {label}\n\n{text}").walk())[1:]
-    return [(str(p.get_param("name", "", "content-disposition")), str(p.get_payload())) for p in parts]
+    return [
+        (str(p.get_param("name", "", "content-disposition")), str(p.get_payload())) for p in parts
+    ]
 
 
 def check_body(document: Document, place: str, spec: Json, message: Json) -> Iterator[str]:
@@ -248,7 +252,9 @@ def check_call(document: Document, call: Json) -> list[str]:
 def run(job: Json) -> Json:
     document = Document(job["document"])
     if "calls" in job:
-        each = [(call["template"], check_call(document, call)) for call in map(json.loads, job["calls"])]
+        each = [
+            (call["template"], check_call(document, call)) for call in map(json.loads, job["calls"])
+        ]
         return {"checked": len(each), "flaws": [f"{at} {one}" for at, own in each for one in own]}
     flaws, checked = list(document.flaws()), 0
     if "recording" in job:
