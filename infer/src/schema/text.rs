@@ -51,20 +51,21 @@ fn yaml(text: &str, limits: &Limits) -> Result<Value> {
         emit_comments: false,
         with_snippet: false,
     };
-    match serde_saphyr::from_str_with_options(text, options) {
-        Ok(Tree(value)) => Ok(value),
-        Err(error)
-            if ["Depth", "recursion limit"]
-                .iter()
-                .any(|sign| error.to_string().contains(sign)) =>
-        {
-            Err(anyhow!(
+    let outcome = serde_saphyr::from_str_with_options(text, options);
+    outcome.map(|Tree(value)| value).map_err(|error| {
+        let message = error.to_string();
+        let says = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
+        if says(&["Depth", "recursion limit"]) {
+            anyhow!(
                 "YAML nests deeper than {} levels (limits.nesting)",
                 limits.nesting
-            ))
+            )
+        } else if says(&["RecordedAnchor", "replay"]) {
+            anyhow!("its YAML aliases stand for too much text; $ref has no such limit")
+        } else {
+            anyhow!(message)
         }
-        Err(error) => Err(anyhow!("{error}")),
-    }
+    })
 }
 
 /// Any YAML, with each key as text: status codes are rarely quoted.

@@ -1,8 +1,8 @@
 """Holds documents, recordings and values against validators that share no code with tapfuzz.
 
-It reads a list of jobs from stdin, and prints for each how much it checked and what was wrong. A job
-has a `document`. With `calls`, each a JSON text, those are checked against it. Otherwise the document
-itself is checked, and then the exchanges of a `recording`, if there is one.
+It reads a list of jobs from stdin, and prints for each how much it checked and what was wrong.
+A job has a `document`. With `calls`, each a JSON text, those are checked against it. Otherwise the
+document itself is checked, and then the exchanges of a `recording`, if there is one.
 """
 
 import base64
