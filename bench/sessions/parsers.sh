@@ -4,7 +4,7 @@
 source "$(dirname "$0")/calls.sh"
 
 while read -r route value; do
-  call GET "/$route" --get --data-urlencode "value=$value"
+  call GET "/$route" --get --data-urlencode "$route=$value"
 done <<'VALUES'
 date 2024-07-15
 month 2024-07

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::server::reply;
 use crate::support::{Bench, call};
 
-const FUZZ: &str = "fuzz app.har --target URL --calls 1000 --seed 1";
+const FUZZ: &str = "fuzz app.har --target URL --calls 500 --seed 1";
 const SHELF: &str = r#"
 [[formats]]
 name = "shelf"

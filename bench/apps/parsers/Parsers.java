@@ -38,7 +38,7 @@ import java.util.Locale;
 import java.util.UUID;
 
 /**
- * The JDK's parsers behind {@code GET /NAME?value=...}.
+ * The JDK's parsers behind {@code GET /NAME?NAME=...}.
  *
  * <p>Each route parses its value, answers 400 to the exception that the parser documents, and then
  * makes one ordinary use of the result. No route throws or checks anything itself, so each 500 is
@@ -130,7 +130,7 @@ public final class Parsers {
         "/" + name,
         exchange -> {
           String raw = String.valueOf(exchange.getRequestURI().getRawQuery());
-          String text = raw.replaceFirst("^value=", "");
+          String text = raw.replaceFirst("^" + name + "=", "");
           boolean parsed = false;
           try {
             T value = parse.apply(URLDecoder.decode(text, StandardCharsets.UTF_8));
@@ -145,7 +145,8 @@ public final class Parsers {
   }
 
   private static void answer(HttpExchange exchange, int status, String result) throws IOException {
-    byte[] reply = ("{\"result\":\"" + result + "\"}").getBytes(StandardCharsets.UTF_8);
+    String route = exchange.getHttpContext().getPath().substring(1);
+    byte[] reply = ("{\"" + route + "\":\"" + result + "\"}").getBytes(StandardCharsets.UTF_8);
     exchange.getResponseHeaders().set("Content-Type", "application/json");
     exchange.sendResponseHeaders(status, reply.length);
     exchange.getResponseBody().write(reply);
