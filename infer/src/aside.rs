@@ -5,14 +5,19 @@ use tapfuzz_traffic::Exchange;
 
 use crate::names::is_among;
 
-/// Sites that collect measurements and errors, or serve advertisements, fonts and libraries.
+/// Domains that collect measurements and errors, serve advertisements, fonts and libraries, or
+/// that a browser calls for its own sake.
 const SERVICES: &str = "google-analytics.com googletagmanager.com doubleclick.net \
     googlesyndication.com googleadservices.com gstatic.com facebook.net sentry.io segment.io \
     mixpanel.com amplitude.com hotjar.com hotjar.io clarity.ms nr-data.net fullstory.com \
     cloudflareinsights.com browser-intake-datadoghq.com bugsnag.com launchdarkly.com \
-    cookielaw.org jsdelivr.net unpkg.com";
+    cookielaw.org jsdelivr.net unpkg.com analytics.google.com accounts.google.com \
+    clients.google.com clients2.google.com gvt1.com update.googleapis.com \
+    safebrowsing.googleapis.com content-autofill.googleapis.com \
+    optimizationguide-pa.googleapis.com services.mozilla.com telemetry.mozilla.org \
+    detectportal.firefox.com";
 
-/// Whether this is a tunnel, an upgrade, a browser's preflight or the fetching of a static file.
+/// Whether this is a tunnel, an upgrade, a browser's own business or the fetching of a static file.
 pub(crate) fn is_no_call(exchange: &Exchange) -> bool {
     let request = &exchange.request;
     let is_upgrade = exchange.response.as_ref().is_some_and(|r| r.status == 101);
@@ -23,7 +28,12 @@ pub(crate) fn is_no_call(exchange: &Exchange) -> bool {
             .get("access-control-request-method")
             .is_some(),
         Method::GET | Method::HEAD => is_upgrade || is_static(exchange),
-        _ => is_upgrade,
+        _ => {
+            const BROWSERS: &str = "application/ocsp-request application/csp-report \
+                                    application/reports+json application/dns-message";
+            let media = request.headers.get("content-type");
+            is_upgrade || media.is_some_and(|media| is_among(media, BROWSERS))
+        }
     }
 }
 
@@ -67,13 +77,15 @@ impl Standing {
     pub fn add(&mut self, exchange: &Exchange) {
         let (request, media) = (&exchange.request, media_type(exchange));
         let is_data = media.ends_with("json") || media.ends_with("/xml");
-        let is_file = media == "text/html" || media.starts_with("image/");
+        let is_file = ["text/html", "application/octet-stream"].contains(&&*media) || media.starts_with("image/");
         if request.method.is_safe() && is_file {
             return;
         }
-        let own = site(request.url.host_str().unwrap_or_default());
+        let host = request.url.host_str().unwrap_or_default();
+let own = site(host);
         if self.api_calls == 0 {
-            self.is_service = is_among(own, SERVICES);
+            let mut domains = std::iter::successors(Some(host), |h| Some(h.split_once('.')?.1));
+self.is_service = domains.any(|domain| is_among(domain, SERVICES));
         }
         let header = |name| request.headers.get(name);
         let page = header("origin").or_else(|| header("referer"));

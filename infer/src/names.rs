@@ -191,6 +191,19 @@ pub fn noun(name: &str) -> String {
     singular(&words(name).concat())
 }
 
+/// `order-items` as `orderItemId`.
+pub(crate) fn id_name(collection: &str) -> Option<String> {
+    let mut words = words(collection);
+    *words.last_mut()? = singular(words.last()?);
+    let mut name = words.remove(0);
+    for word in words {
+        let mut letters = word.chars();
+        name.extend(letters.next().into_iter().flat_map(char::to_uppercase));
+        name.extend(letters);
+    }
+    Some(name + "Id")
+}
+
 fn singular(word: &str) -> String {
     if let Some(stem) = word.strip_suffix("ies") {
         format!("{stem}y")

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::segments::is_version;
+use super::segments::{is_base, looks_like_value, may_be_version};
 use super::{Key, Node};
 use crate::Shape;
 use crate::names::{self, is_among};
@@ -11,6 +11,8 @@ use crate::names::{self, is_among};
 const CROWD: usize = 400;
 /// This many words that are answered alike are values, wherever they stand.
 const MANY: usize = 24;
+
+const VERSIONS: usize = 2;
 
 /// An operation below a word. Words that share one may be two values of one parameter.
 #[derive(PartialEq, Eq, Hash)]
@@ -35,10 +37,14 @@ pub(super) fn parameters(
 ) -> HashSet<String> {
     let words = || node.words.iter().filter(|(word, _)| !is_never_value(word));
     let is_top = match above.last() {
-        Some(Some(parent)) => is_version(parent) || is_among(parent, "api rest"),
+        Some(Some(parent)) => is_base(Some(parent)) || may_be_version(None, parent),
         Some(None) => false,
         None => true,
     };
+    // These were taken for versions, of which an API has few.
+    let numbers = words().filter(|(word, _)| looks_like_value(word)).count();
+    let has_ids = numbers > VERSIONS || node.any.is_some();
+    let own_noun = above.last().and_then(|parent| parent.as_deref()).map(names::noun);
     let in_collection = matches!(above.last(), Some(Some(parent)) if names::is_plural(parent));
     // In `/repos/{owner}/{repo}` each word comes under one value, where a route comes under many.
     let is_second_name = |word: &str| {
@@ -51,7 +57,11 @@ pub(super) fn parameters(
             labels.contains(word) || suffixes.any(|s| labels.contains(&format!("{word}{s}")));
         // A route that is used under many values stays one, though something is named like it.
         let is_route = below.twins > 0 && below.twins * 2 >= node.twins && names::is_plural(word);
-        node.values.contains(word)
+        // As in `/users/user1`.
+let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+let is_numbered = stem != word && !is_top && own_noun.as_deref() == Some(stem);
+node.values.contains(word) || is_numbered || (has_ids && numbers > 0 && looks_like_value(word))
+
             || (is_label && !is_top && !is_route)
             || (in_collection && word.matches('-').count() >= 3)
             || (node.words.len() > CROWD && calls(below) <= 2)

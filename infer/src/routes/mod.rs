@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use tapfuzz_traffic::Value;
 use url::Url;
 
-use self::segments::{looks_like_value, split_suffix};
+use self::segments::{looks_like_value, may_be_version, split_suffix};
 pub(crate) use self::tally::{Key, Tally};
 use crate::{Call, Protocol};
 
@@ -68,9 +68,14 @@ impl Routes {
         let mut node = &mut self.root;
         let mut parameters = Vec::new();
         for (depth, &text) in path.iter().enumerate() {
-            node = match node.words.get_index_of(text) {
+            let is_version = || {
+    let parent = depth.checked_sub(1).map(|before| path[before]);
+    let next = path.get(depth + 1);
+    may_be_version(parent, text) && next.is_some_and(|next| !looks_like_value(next))
+};
+node = match node.words.get_index_of(text) {
                 Some(index) => &mut node.words[index],
-                None if node.takes_as_value(text) => {
+                None if node.takes_as_value(text) && (node.any.is_some() || !is_version()) => {
                     parameters.push(depth);
                     node.any.get_or_insert_default()
                 }

@@ -31,6 +31,23 @@ pub(super) fn is_version(text: &str) -> bool {
     number.starts_with(|c: char| c.is_ascii_digit())
 }
 
+/// Whether the segments that follow `parent` are the API's first, or it has none.
+pub(super) fn is_base(parent: Option<&str>) -> bool {
+    parent.is_none_or(|word| is_version(word) || names::is_among(word, "api rest"))
+}
+
+/// Whether a segment that has others after it may be a version, as in `/api/2/…`, `/feed/1.0/…`
+/// and `/2010-04-01/…`.
+pub(super) fn may_be_version(parent: Option<&str>, text: &str) -> bool {
+    let is_small = |part: &str| part.len() <= 2 && part.parse::<u8>().is_ok();
+    let is_dotted = text.len() <= 5 && text.contains('.') && text.split('.').all(is_small);
+    match is_base(parent) {
+        true if parent.is_some_and(is_version) => false,
+        true => is_dotted || is_small(text) || (text.len() == 10 && Format::of(text).is("date")),
+        false => is_dotted && text.ends_with(".0") && !parent.is_some_and(names::is_plural),
+    }
+}
+
 /// Whether a path segment looks like data, and not like a word that a programmer chose.
 pub fn looks_like_value(text: &str) -> bool {
     let count = |test: fn(&char) -> bool| text.chars().filter(test).count();
@@ -58,7 +75,7 @@ pub(crate) fn parameter_names(template: &[Option<&str>]) -> Vec<String> {
     let mut taken: Vec<String> = Vec::new();
     for (index, _) in template.iter().enumerate().filter(|(_, s)| s.is_none()) {
         let parent = index.checked_sub(1).and_then(|before| template[before]);
-        let stem = parent.map_or("value".into(), |word| format!("{}Id", names::noun(word)));
+        let stem = parent.and_then(names::id_name).unwrap_or("value".into());
         let mut name = stem.clone();
         for n in 2.. {
             if !taken.contains(&name) {

@@ -1,5 +1,6 @@
 //! Inference, on sessions that are written out in the tests.
 
+mod aside;
 mod links;
 mod login;
 mod protocols;

@@ -70,3 +70,24 @@ fn keys_that_are_data_make_a_map() {
     assert_eq!(reply.fields.keys().collect::<Vec<_>>(), ["base"]);
     assert_eq!(reply.entries.as_ref().unwrap().types, ["number"]);
 }
+
+#[test]
+fn a_version_is_no_parameter_until_there_are_many() {
+    let versions = ["GET /rest/api/2/issue/7", "GET /2010-04-01/calls", "GET /feed/1.0/news"];
+    assert_eq!(
+        operations(&versions),
+        ["GET /rest/api/2/issue/{issueId}", versions[1], versions[2]]
+    );
+    assert_eq!(
+        operations(&["GET /api/1/posts", "GET /api/2/posts", "GET /api/3/posts"]),
+        ["GET /api/{apiId}/posts"]
+    );
+}
+
+#[test]
+fn a_parameter_is_named_after_its_collection() {
+    assert_eq!(
+        operations(&["GET /order-items/7", "GET /user/user1", "GET /hash/sha1"]),
+        ["GET /order-items/{orderItemId}", "GET /user/{userId}", "GET /hash/sha1"]
+    );
+}
