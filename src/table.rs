@@ -125,7 +125,10 @@ fn sources(api: &Api, operation: &Operation) -> Vec<Row> {
                 sources.push(Row {
                     part: part.name().into(),
                     name,
-                    kind: format!("  <- {given} of {}", name_of(api, link.call)),
+                    kind: match api.logs_in(link.call) && !api.logs_in(id) {
+                        true => format!("  <- {given} of the login"),
+                        false => format!("  <- {given} of {}", name_of(api, link.call)),
+                    },
                 });
             }
         });

@@ -83,6 +83,15 @@ pub enum Segment {
     Parameter { name: String, shape: Shape },
 }
 
+impl Segment {
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Segment::Literal(text) => Some(text),
+            Segment::Parameter { .. } => None,
+        }
+    }
+}
+
 impl Api {
     /// The position of the operation that a call descends from.
     pub fn operation_of(&self, call: &Call) -> usize {

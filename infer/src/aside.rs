@@ -77,15 +77,16 @@ impl Standing {
     pub fn add(&mut self, exchange: &Exchange) {
         let (request, media) = (&exchange.request, media_type(exchange));
         let is_data = media.ends_with("json") || media.ends_with("/xml");
-        let is_file = ["text/html", "application/octet-stream"].contains(&&*media) || media.starts_with("image/");
+        let is_file = ["text/html", "application/octet-stream"].contains(&&*media)
+            || media.starts_with("image/");
         if request.method.is_safe() && is_file {
             return;
         }
         let host = request.url.host_str().unwrap_or_default();
-let own = site(host);
+        let own = site(host);
         if self.api_calls == 0 {
             let mut domains = std::iter::successors(Some(host), |h| Some(h.split_once('.')?.1));
-self.is_service = domains.any(|domain| is_among(domain, SERVICES));
+            self.is_service = domains.any(|domain| is_among(domain, SERVICES));
         }
         let header = |name| request.headers.get(name);
         let page = header("origin").or_else(|| header("referer"));

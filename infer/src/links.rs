@@ -1,5 +1,6 @@
 //! Finding the values that a request took from an earlier reply.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use tapfuzz_lattice::Format;
@@ -7,7 +8,7 @@ use tapfuzz_traffic::{Link, Place, Spelling, Value, is_credential_name};
 
 use crate::assembly::Seen;
 use crate::call::{Call, Part, is_routine_header};
-use crate::nouns::{Subject, names_own_resource};
+use crate::nouns::{Subject, last_noun};
 use crate::reply::is_handout;
 use crate::{Operation, Protocol, Segment, looks_like_value, names};
 
@@ -32,6 +33,17 @@ struct Source {
     noun: Option<String>,
     /// The reply is to the call that made that thing.
     created: bool,
+}
+
+impl Source {
+    fn link(&self) -> Link {
+        Link {
+            call: self.call,
+            place: self.place.clone(),
+            spelling: self.spelling,
+            ..Link::default()
+        }
+    }
 }
 
 /// A value of a request that may be a link.
@@ -86,7 +98,16 @@ impl Linker {
             let used = Use {
                 origin: seen.origin,
                 place,
-                noun: subject.in_request(place),
+                noun: match Part::segment_index(place) {
+                    Some(index) => last_noun(
+                        operation.path[..index]
+                            .iter()
+                            .rev()
+                            .filter_map(Segment::literal)
+                            .filter(|word| !word.is_empty()),
+                    ),
+                    None => subject.in_request(place),
+                },
             };
             match self.link(&used, text) {
                 Some(mut link) => {
@@ -100,10 +121,41 @@ impl Linker {
                 }
             }
         });
+        self.add_companions(call, operation, &mut links);
         self.learn(seen);
         for (place, link) in links {
             if let Some(value) = seen.example.call.input.get_mut(&place) {
                 *value = Value::Link(Box::new(link));
+            }
+        }
+    }
+
+    /// Where one reply gave a parameter of the path, it is the source of the others that it has,
+    /// as a new repository's is of its owner's name.
+    fn add_companions(&self, call: &Call, operation: &Operation, links: &mut Vec<(Place, Link)>) {
+        let in_path = links
+            .iter()
+            .filter(|(place, _)| Part::of(place) == Some(Part::Path));
+        let givers: Vec<_> = in_path.map(|(_, link)| link.call).collect();
+        for (index, (value, segment)) in call.segments().iter().zip(&operation.path).enumerate() {
+            let place = Part::segment(index);
+            let text = value.text().filter(|text| !looks_like_value(text));
+            let sources = text.and_then(|text| self.given.get(text));
+            let source = sources
+                .into_iter()
+                .flatten()
+                .find(|s| givers.contains(&s.call));
+            if let (Some(source), None) = (source, segment.literal())
+                && links.iter().all(|(linked, _)| *linked != place)
+            {
+                let recorded = value.clone();
+                links.push((
+                    place,
+                    Link {
+                        recorded,
+                        ..source.link()
+                    },
+                ));
             }
         }
     }
@@ -134,11 +186,9 @@ impl Linker {
                 .map(|source| (source, source.spelling));
             let (source, spelling) = as_given.or_else(|| text.contains('%').then(encoded)?)?;
             Some(Link {
-                call: source.call,
-                place: source.place.clone(),
                 prefix: prefix.to_owned(),
                 spelling,
-                recorded: Value::Null,
+                ..source.link()
             })
         })
     }
@@ -165,23 +215,33 @@ impl Linker {
             return Some(handout);
         }
         if is_learned && is_distinctive(text) {
-            return own().next().or(sources.first());
+            return own()
+                .min_by_key(|s| (s.call, s.spelling == Spelling::Tail))
+                .or(sources.first());
         }
         // Small numbers turn up everywhere, so the names have to agree too.
         let in_path = Part::of(place) == Some(Part::Path);
-        let noun = used.noun.as_ref();
-        let noun = noun.filter(|_| is_learned || !in_path || looks_like_value(text))?;
+        let noun = used.noun.as_ref()?;
         let agrees = |s: &&Source| s.noun.as_ref().is_some_and(|n| names::alike(n, noun));
         let latest_created = || own().rev().filter(|source| source.created);
-        latest_created()
-            .find(agrees)
-            .or_else(|| own().find(agrees))
-            // An id that only this one reply ever gave needs no agreement.
-            .or_else(|| {
-                latest_created()
-                    .next()
-                    .filter(|_| in_path && sources.len() == 1)
-            })
+        // An id in a field of its own is better than the same at the end of a URL.
+        let rank = |s: &&Source| (Reverse(s.call), s.spelling == Spelling::Tail);
+        let made = latest_created().filter(agrees).min_by_key(rank);
+        // A name that the client chose is the server's only once it has made a thing of that name.
+        if !is_learned && in_path && !looks_like_value(text) {
+            return made;
+        }
+        made.or_else(|| {
+            own()
+                .filter(agrees)
+                .min_by_key(|s| s.spelling == Spelling::Tail)
+        })
+        // An id that only this one reply ever gave needs no agreement.
+        .or_else(|| {
+            latest_created()
+                .next()
+                .filter(|_| in_path && sources.len() == 1 && looks_like_value(text))
+        })
     }
 
     fn learn(&mut self, seen: &Seen) {
@@ -199,18 +259,26 @@ impl Linker {
             if !seen.example.succeeded() && (part == Some(Part::Body) || !is_credential()) {
                 return;
             }
+            let is_word = matches!(value, Value::String(_)) && text.parse::<f64>().is_err();
             let noun = subject.in_reply(place);
-            if noun.is_none() && !is_handout(place) && !is_distinctive(text) && !is_credential() {
-                return;
-            }
-            let mut source = Source {
+            let noun = noun.or_else(|| subject.named_in_reply(place).filter(|_| is_word));
+            let source = |noun: Option<String>, spelling| Source {
                 call: call.id,
                 origin: seen.origin,
                 place: place.clone(),
-                spelling: Spelling::Same,
-                created: noun.is_some() && names_own_resource(call, place),
+                spelling,
+                created: noun.as_ref().is_some_and(|noun| subject.made(place, noun)),
                 noun,
             };
+            if part == Some(Part::Body)
+                && let Some((id, noun)) = addressed(place, text)
+            {
+                self.remember(&id, source(Some(noun), Spelling::Tail));
+            }
+            if noun.is_none() && !is_handout(place) && !is_distinctive(text) && !is_credential() {
+                return;
+            }
+            let mut source = source(noun, Spelling::Same);
             let decoded = Spelling::Decoded.apply(text);
             if decoded != text {
                 self.remember(text, source.clone());
@@ -228,6 +296,16 @@ impl Linker {
         }
         sources.push(source);
     }
+}
+
+/// The id that a URL such as `https://shop.test/orders/7` ends in, and its noun.
+fn addressed(place: &Place, url: &str) -> Option<(String, String)> {
+    let is_url = url.starts_with('/') || url.starts_with("http");
+    let is_own = names::is_among(place.name(), "href url uri self link location redirect @id");
+    let id = (is_url && is_own).then(|| Spelling::Tail.apply(url))?;
+    let path = url.split(['?', '#', '{']).next()?.trim_end_matches('/');
+    let collection = path.rsplit('/').nth(1).filter(|word| !word.is_empty())?;
+    looks_like_value(&id).then(|| (id.into_owned(), names::collection(collection)))
 }
 
 /// Whether two equal texts of this look are unlikely to be equal by chance.

@@ -8,10 +8,10 @@ use regex::Regex;
 use tapfuzz_traffic::{Content, Limits, Place, Response, Value};
 use url::form_urlencoded;
 
-use crate::Part;
 use crate::call::decode;
+use crate::{Part, looks_like_value};
 
-/// The last path segment of `Location`.
+/// The id in the path of `Location`.
 pub(crate) const LOCATION: &str = "location";
 /// The parameters in the query and the fragment of `Location`.
 pub(crate) const REDIRECT: &str = "redirect";
@@ -40,9 +40,7 @@ pub(crate) fn with_body(response: &Response, body: Option<Value>) -> Value {
     fields.push((Part::Cookie.name(), latest(headers.set_cookies())));
     fields.push((Part::Header.name(), Value::from_pairs(lower)));
     if let Some(url) = headers.get("location") {
-        let path = url.split(['?', '#']).next().unwrap_or_default();
-        let last = path.trim_end_matches('/').rsplit('/').next();
-        fields.push((LOCATION, Value::String(decode(last.unwrap_or_default()))));
+        fields.push((LOCATION, Value::String(located(url))));
         fields.push((REDIRECT, by_name(parameters(url))));
     }
     if headers.media_type().is_some_and(|t| t.contains("html")) {
@@ -50,6 +48,21 @@ pub(crate) fn with_body(response: &Response, body: Option<Value>) -> Value {
         fields.push((PAGE, by_name(handouts(&html))));
     }
     Value::Object(fields.into_iter().map(|(k, v)| (k.into(), v)).collect())
+}
+
+/// The last segment of a URL's path, or the id in one like `/orders/7/edit`.
+fn located(url: &str) -> String {
+    let path = url.split(['?', '#']).next().unwrap_or_default();
+    let path = path
+        .split_once("//")
+        .map_or(path, |(_, rest)| rest.trim_start_matches(|c| c != '/'));
+    let mut segments = path.trim_end_matches('/').rsplit('/').map(decode);
+    let last = segments.next().unwrap_or_default();
+    let is_view = last.bytes().all(|byte| byte.is_ascii_lowercase());
+    let before = segments
+        .next()
+        .filter(|id| is_view && id.contains(|c: char| c.is_ascii_digit()) && looks_like_value(id));
+    before.unwrap_or(last)
 }
 
 /// Whether a place of a reply holds something that was put there for the client to send on.

@@ -53,6 +53,8 @@ pub enum Spelling {
     Decoded,
     /// It percent-encodes, as for a token that it stores in a cookie.
     Encoded,
+    /// It takes the last path segment of a URL.
+    Tail,
 }
 
 impl Spelling {
@@ -70,6 +72,11 @@ impl Spelling {
             Spelling::Same => text.into(),
             Spelling::Decoded => percent_decode_str(text).decode_utf8_lossy(),
             Spelling::Encoded => utf8_percent_encode(text, RESERVED).into(),
+            Spelling::Tail => {
+                let path = text.split(['?', '#', '{']).next().unwrap_or_default();
+                let last = path.trim_end_matches('/').rsplit('/').next();
+                Spelling::Decoded.apply(last.unwrap_or_default())
+            }
         }
     }
 }

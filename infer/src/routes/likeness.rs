@@ -44,7 +44,10 @@ pub(super) fn parameters(
     // These were taken for versions, of which an API has few.
     let numbers = words().filter(|(word, _)| looks_like_value(word)).count();
     let has_ids = numbers > VERSIONS || node.any.is_some();
-    let own_noun = above.last().and_then(|parent| parent.as_deref()).map(names::noun);
+    let own_noun = above
+        .last()
+        .and_then(|parent| parent.as_deref())
+        .map(names::noun);
     let in_collection = matches!(above.last(), Some(Some(parent)) if names::is_plural(parent));
     // In `/repos/{owner}/{repo}` each word comes under one value, where a route comes under many.
     let is_second_name = |word: &str| {
@@ -58,10 +61,11 @@ pub(super) fn parameters(
         // A route that is used under many values stays one, though something is named like it.
         let is_route = below.twins > 0 && below.twins * 2 >= node.twins && names::is_plural(word);
         // As in `/users/user1`.
-let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-let is_numbered = stem != word && !is_top && own_noun.as_deref() == Some(stem);
-node.values.contains(word) || is_numbered || (has_ids && numbers > 0 && looks_like_value(word))
-
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        let is_numbered = stem != word && !is_top && own_noun.as_deref() == Some(stem);
+        node.values.contains(word)
+            || is_numbered
+            || (has_ids && numbers > 0 && looks_like_value(word))
             || (is_label && !is_top && !is_route)
             || (in_collection && word.matches('-').count() >= 3)
             || (node.words.len() > CROWD && calls(below) <= 2)

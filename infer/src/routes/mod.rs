@@ -69,11 +69,11 @@ impl Routes {
         let mut parameters = Vec::new();
         for (depth, &text) in path.iter().enumerate() {
             let is_version = || {
-    let parent = depth.checked_sub(1).map(|before| path[before]);
-    let next = path.get(depth + 1);
-    may_be_version(parent, text) && next.is_some_and(|next| !looks_like_value(next))
-};
-node = match node.words.get_index_of(text) {
+                let parent = depth.checked_sub(1).map(|before| path[before]);
+                let next = path.get(depth + 1);
+                may_be_version(parent, text) && next.is_some_and(|next| !looks_like_value(next))
+            };
+            node = match node.words.get_index_of(text) {
                 Some(index) => &mut node.words[index],
                 None if node.takes_as_value(text) && (node.any.is_some() || !is_version()) => {
                     parameters.push(depth);

@@ -182,3 +182,30 @@ fn json_rpc_and_graphql_log_in_too() {
         ["header.authorization <- JWT 0:body.data.signIn.jwt"]
     );
 }
+
+#[test]
+fn a_page_may_trade_the_code_for_a_token_itself() {
+    let session = [
+        r#"GET https://id.test/auth?client_id=spa -> Set-Cookie: AUTH_ID=k1 | Content-Type: text/html | <input type="hidden" name="execution" value="e1s1">"#,
+        &format!(
+            "POST https://id.test/login | Cookie: AUTH_ID=k1 | {FORM} | execution=e1s1&username=a&password=p -> status: 302 | Location: https://www.app.test/#code=co-123456"
+        ),
+        "GET https://www.app.test/ -> Content-Type: text/html",
+        &format!(
+            r#"POST https://id.test/token | {FORM} | code=co-123456&code_verifier=v -> {{"access_token":"at-000001","refresh_token":"rt-000001"}}"#
+        ),
+        "GET /orders | Authorization: Bearer at-000001",
+        &format!(
+            r#"POST https://id.test/token | {FORM} | refresh_token=rt-000001 -> {{"access_token":"at-000002"}}"#
+        ),
+        "GET /orders | Authorization: Bearer at-000002",
+    ];
+    assert_eq!(
+        steps(&session, "https://app.test"),
+        [
+            "https://id.test GET /auth",
+            "https://id.test POST /login",
+            "https://id.test POST /token"
+        ]
+    );
+}

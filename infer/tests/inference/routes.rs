@@ -73,7 +73,11 @@ fn keys_that_are_data_make_a_map() {
 
 #[test]
 fn a_version_is_no_parameter_until_there_are_many() {
-    let versions = ["GET /rest/api/2/issue/7", "GET /2010-04-01/calls", "GET /feed/1.0/news"];
+    let versions = [
+        "GET /rest/api/2/issue/7",
+        "GET /2010-04-01/calls",
+        "GET /feed/1.0/news",
+    ];
     assert_eq!(
         operations(&versions),
         ["GET /rest/api/2/issue/{issueId}", versions[1], versions[2]]
@@ -88,6 +92,10 @@ fn a_version_is_no_parameter_until_there_are_many() {
 fn a_parameter_is_named_after_its_collection() {
     assert_eq!(
         operations(&["GET /order-items/7", "GET /user/user1", "GET /hash/sha1"]),
-        ["GET /order-items/{orderItemId}", "GET /user/{userId}", "GET /hash/sha1"]
+        [
+            "GET /order-items/{orderItemId}",
+            "GET /user/{userId}",
+            "GET /hash/sha1"
+        ]
     );
 }
