@@ -54,6 +54,12 @@ impl Inference {
     /// Takes the next exchange. They have to come in the order in which they happened.
     pub fn add(&mut self, exchange: &Exchange) {
         self.take(exchange.clone());
+        self.spent();
+    }
+
+    /// The exchanges that have been taken and are needed no more.
+    pub(crate) fn spent(&mut self) -> Vec<Exchange> {
+        std::mem::take(&mut self.sampler.spent)
     }
 
     pub(crate) fn take(&mut self, exchange: Exchange) {

@@ -39,6 +39,8 @@ pub(crate) struct Sampler {
     kept_bytes: usize,
     /// Texts that no reply in the windows gave, such as a constant header's.
     unfound: HashSet<String>,
+    /// What has left the windows and is not kept.
+    pub spent: Vec<Exchange>,
 }
 
 #[derive(Default)]
@@ -47,7 +49,7 @@ struct Window {
     bytes: usize,
 }
 
-fn size(exchange: &Exchange) -> usize {
+pub(crate) fn size(exchange: &Exchange) -> usize {
     let reply = exchange.response.as_ref();
     exchange.request.body.bytes.len() + reply.map_or(0, |reply| reply.body.bytes.len())
 }
@@ -65,6 +67,8 @@ impl Sampler {
             && let Some(oldest) = window.latest.pop_front()
         {
             window.bytes -= size(&oldest.exchange);
+            self.spent
+                .extend(Rc::into_inner(oldest).map(|r| r.exchange));
         }
     }
 

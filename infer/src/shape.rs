@@ -66,8 +66,12 @@ impl Shape {
     pub(crate) fn add_object<'a>(&mut self, fields: impl IntoIterator<Item = &'a (String, Value)>) {
         self.count("object");
         self.objects += 1;
-        for (name, value) in fields {
-            self.field(name).add(value);
+        for (index, (name, value)) in fields.into_iter().enumerate() {
+            // Fields mostly come in the same order each time.
+            match self.fields.get_index_mut(index) {
+                Some((known, field)) if known == name => field.add(value),
+                _ => self.field(name).add(value),
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The one tree type for everything that a request or a reply carries.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use bytes::Bytes;
@@ -105,10 +106,21 @@ impl Value {
     pub fn from_pairs<K: Into<String>, V: Into<String>>(
         pairs: impl IntoIterator<Item = (K, V)>,
     ) -> Value {
+        /// This many fields are searched in turn, and the later ones by name.
+        const FEW: usize = 32;
         let mut fields: Vec<(String, Value)> = Vec::new();
+        let mut later = BTreeMap::new();
         for (name, text) in pairs {
             let (name, value) = (name.into(), Value::String(text.into()));
-            match fields.iter_mut().find(|(known, _)| *known == name) {
+            let early = fields
+                .iter()
+                .take(FEW)
+                .position(|(known, _)| *known == name);
+            let index = match early {
+                None if fields.len() >= FEW => *later.entry(name.clone()).or_insert(fields.len()),
+                _ => early.unwrap_or(fields.len()),
+            };
+            match fields.get_mut(index) {
                 Some((_, Value::Array(items))) => items.push(value),
                 Some((_, first)) => *first = Value::Array(vec![std::mem::take(first), value]),
                 None => fields.push((name, value)),
