@@ -8,6 +8,8 @@ use tapfuzz_traffic::{Place, Step, Value};
 
 /// A longer name does not widen its column.
 const WIDEST: usize = 40;
+/// The formats that any word may have.
+const PLAIN: [&str; 4] = ["text", "identifier", "constant", "dotted-name"];
 
 /// The app's origins in full, then one line for each of the others.
 pub fn table(apis: &[Api]) -> String {
@@ -202,7 +204,11 @@ fn flatten(part: &str, name: &str, shape: &Shape, required: bool, rows: &mut Vec
     let kinds = shape.types.iter().filter(|kind| !has_parts(kind));
     let kinds = kinds.map(|&kind| match kind {
         "number" if format.is("number") => format.to_string(),
-        "string" if !format.is_wordlike() => format!("string ({format})"),
+        "string" => match shape.evidence().choices() {
+            Some(choices) => format!("string (one of {})", choices.len()),
+            None if PLAIN.contains(&format.name()) => kind.to_owned(),
+            None => format!("string ({format})"),
+        },
         other => other.to_owned(),
     });
     let kind = kinds.collect::<Vec<_>>().join(" or ");

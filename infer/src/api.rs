@@ -78,6 +78,7 @@ pub struct Operation {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a path has few segments")]
 pub enum Segment {
     Literal(String),
     Parameter { name: String, shape: Shape },

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use tapfuzz_traffic::{Exchange, Limits, Value};
 use url::Position;
 
 use crate::aside::{Standing, is_no_call};
-use crate::reply::{LOCATION, body_value, with_body};
+use crate::reply::{LOCATION, add_body, body_value, with_body};
 use crate::routes::Routes;
 use crate::sample::{Recorded, Sampler, note_labels};
 use crate::{Api, Call, Part, Protocol, assembly, protocol};
@@ -22,6 +23,9 @@ pub struct Inference {
     origins: IndexMap<String, Origin, foldhash::fast::RandomState>,
     sampler: Sampler,
     exchanges: usize,
+    operations: usize,
+    /// How many exchanges would have passed the limit on operations.
+    pub(crate) left_out: usize,
 }
 
 #[derive(Default)]
@@ -48,6 +52,8 @@ impl Inference {
             origins: IndexMap::default(),
             sampler: Sampler::default(),
             exchanges: 0,
+            operations: 0,
+            left_out: 0,
         }
     }
 
@@ -69,6 +75,11 @@ impl Inference {
         }
         let host = &url[Position::BeforeHost..Position::AfterPort];
         let entry = self.origins.entry([url.scheme(), "://", host].concat());
+        let room = self.operations < self.limits.operations;
+        if !room && matches!(entry, Entry::Vacant(_)) {
+            self.left_out += 1;
+            return;
+        }
         let index = entry.index();
         let origin = entry.or_default();
         if is_no_call(&exchange) || !Routes::takes(url) {
@@ -81,7 +92,10 @@ impl Inference {
             origin: index,
             exchange,
         };
-        origin.add(Rc::new(recorded), &mut self.sampler, &self.limits);
+        let others = self.operations - origin.routes.len();
+        let is_added = origin.add(Rc::new(recorded), &mut self.sampler, &self.limits, room);
+        self.left_out += usize::from(!is_added);
+        self.operations = others + origin.routes.len();
     }
 
     /// The API of each origin, in the order of their first appearance.
@@ -91,26 +105,45 @@ impl Inference {
 }
 
 impl Origin {
-    fn add(&mut self, recorded: Rc<Recorded>, sampler: &mut Sampler, limits: &Limits) {
+    /// Fails if the exchange would make a new operation, and there is no `room` for one.
+    fn add(
+        &mut self,
+        recorded: Rc<Recorded>,
+        sampler: &mut Sampler,
+        limits: &Limits,
+        room: bool,
+    ) -> bool {
         let exchange = &recorded.exchange;
         let response = exchange.response.as_ref();
         let status = response.map(|response| response.status);
         self.standing.add(exchange);
         let is_opening = self.opening.len() < OPENING;
-        if is_opening {
-            self.opening.push(sampler.hold(&recorded));
-        }
+
         let mut is_write = response.is_some_and(|r| r.headers.get("set-cookie").is_some());
-        for (member, (call, body)) in members(exchange, limits).into_iter().enumerate() {
+        let call = Call::from_request(&exchange.request, limits);
+        // Only a protocol has to see a reply in order to sort it.
+        let is_plain = !protocol::may_apply(&call);
+        let parse = || response.and_then(|response| body_value(response, limits));
+        let members = protocol::split(call, (!is_plain).then(parse).flatten(), limits);
+        for (member, (call, body)) in members.into_iter().enumerate() {
             let protocol = Protocol::of(&call);
             let failed = body.as_ref().is_some_and(|body| protocol.is_failure(body));
-            let tally = self
-                .routes
-                .visit(&call, &protocol, (recorded.position, member));
+            let at = (recorded.position, member);
+            let Some(tally) = self.routes.visit(&call, &protocol, at, room) else {
+                return false;
+            };
+            if is_opening && member == 0 {
+                self.opening.push(sampler.hold(&recorded));
+            }
             let replies = tally.add(&call, &protocol, (status, failed));
-            body.iter().for_each(|body| replies.body.add(body));
-            if let Some(response) = response.filter(|_| body.is_some()) {
+            let has_body =
+                body.is_some() || (is_plain && response.is_some_and(|r| !r.body.bytes.is_empty()));
+            if let Some(response) = response.filter(|_| has_body) {
                 replies.add_media_type(response.headers.get("content-type").unwrap_or("*/*"));
+                match &body {
+                    Some(body) => replies.body.add(body),
+                    None => add_body(&mut replies.body, response, limits),
+                }
             }
             let is_example = !is_opening && replies.wants_example();
             if is_example {
@@ -119,6 +152,7 @@ impl Origin {
             let succeeded = status.is_some_and(|status| status < 400) && !failed;
             is_write |= succeeded && call.method == "POST" && !call.is_safe();
             if succeeded && (is_opening || is_example) {
+                let body = body.or_else(|| is_plain.then(parse)?);
                 for body in body.iter().chain(call.part(Part::Body)) {
                     note_labels(body, &mut self.labels);
                 }
@@ -132,5 +166,6 @@ impl Origin {
         if self.routes.has_grown() {
             self.routes.fold(&self.labels);
         }
+        true
     }
 }

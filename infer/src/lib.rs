@@ -18,6 +18,7 @@ mod routes;
 mod sample;
 pub mod schema;
 mod shape;
+mod tokens;
 
 pub use api::{Api, Example, Operation, Role, Segment};
 pub use call::{Call, Part, is_routine_header};

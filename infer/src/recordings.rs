@@ -57,7 +57,7 @@ fn infer_while_reading(
             batch.into_iter().for_each(|one| inference.take(one));
             let _ = to_free.send(inference.spent());
         }
-        inference.finish()
+        (inference.left_out, inference.finish())
     };
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK);
@@ -79,9 +79,15 @@ fn infer_while_reading(
         let outcome = har::read_all(files, &all, limits, &mut on_exchange, on_warning);
         let _ = to_infer.send(batch);
         drop(to_infer);
-        let apis = worker
+        let (left_out, apis) = worker
             .join()
             .unwrap_or_else(|cause| panic::resume_unwind(cause));
+        if left_out > 0 {
+            let most = limits.operations;
+            on_warning(format!(
+                "there are more than {most} operations (limits.operations); calls left out: {left_out}"
+            ));
+        }
         outcome.map(|()| apis)
     })
 }

@@ -9,7 +9,8 @@ use tapfuzz_traffic::{Content, Limits, Place, Response, Value};
 use url::form_urlencoded;
 
 use crate::call::decode;
-use crate::{Part, looks_like_value};
+use crate::tokens::tokens;
+use crate::{Part, Shape, looks_like_value};
 
 /// The id in the path of `Location`.
 pub(crate) const LOCATION: &str = "location";
@@ -28,6 +29,19 @@ pub fn reply_value(response: &Response, limits: &Limits) -> Value {
 pub(crate) fn body_value(response: &Response, limits: &Limits) -> Option<Value> {
     let has_body = !response.body.bytes.is_empty();
     has_body.then(|| Content::parse(&response.headers, &response.body, limits).1)
+}
+
+/// Adds the body of a reply to `shape`.
+pub(crate) fn add_body(shape: &mut Shape, response: &Response, limits: &Limits) {
+    let media = response.headers.get("content-type").unwrap_or_default();
+    let is_json = media == "application/json" || media.starts_with("application/json;");
+    let body = Some(&response.body).filter(|body| is_json && !body.truncated);
+    match body.and_then(|body| tokens(&body.bytes, limits.nesting)) {
+        Some(tokens) => shape.add_tokens(&mut &*tokens),
+        None => body_value(response, limits)
+            .iter()
+            .for_each(|body| shape.add(body)),
+    }
 }
 
 /// [`reply_value`] with a body that has been parsed, or is one member of a batch.

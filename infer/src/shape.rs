@@ -8,6 +8,7 @@ use tapfuzz_traffic::{Place, Step, Value};
 
 use crate::names;
 use crate::schema::Declared;
+use crate::tokens::Token;
 
 const SAMPLES: usize = 8;
 const LONGEST_SAMPLE: usize = 1024;
@@ -67,11 +68,49 @@ impl Shape {
         self.count("object");
         self.objects += 1;
         for (index, (name, value)) in fields.into_iter().enumerate() {
-            // Fields mostly come in the same order each time.
-            match self.fields.get_index_mut(index) {
-                Some((known, field)) if known == name => field.add(value),
-                _ => self.field(name).add(value),
+            self.field_near(index, name).add(value);
+        }
+    }
+
+    /// Like [`Shape::add`], for the value that `tokens` start with, which it consumes.
+    pub(crate) fn add_tokens(&mut self, tokens: &mut &[Token]) {
+        match tokens.split_off_first() {
+            Some(Token::Text(text)) => self.add_string(text),
+            Some(Token::Bare("null")) => self.count("null"),
+            Some(&Token::Bare(text @ ("true" | "false"))) => {
+                self.add_leaf("boolean", text, || Value::Bool(text == "true"));
             }
+            Some(&Token::Bare(text)) => {
+                self.add_leaf("number", text, || Value::Number(text.into()))
+            }
+            Some(Token::Array) => {
+                self.count("array");
+                self.arrays += 1;
+                let mut index = 0;
+                while !matches!(tokens, [] | [Token::End, ..]) {
+                    self.item(index).add_tokens(tokens);
+                    index += 1;
+                }
+                tokens.split_off_first();
+            }
+            Some(Token::Object) => {
+                self.count("object");
+                self.objects += 1;
+                let mut index = 0;
+                while let Some(Token::Text(name)) = tokens.split_off_first() {
+                    self.field_near(index, name).add_tokens(tokens);
+                    index += 1;
+                }
+            }
+            Some(Token::End) | None => {}
+        }
+    }
+
+    /// Fields mostly come in the same order each time, which saves a look-up.
+    fn field_near(&mut self, index: usize, name: &str) -> &mut Shape {
+        match self.fields.get_index(index) {
+            Some((known, _)) if known == name => &mut self.fields[index],
+            _ => self.field(name),
         }
     }
 

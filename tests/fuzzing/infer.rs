@@ -132,3 +132,35 @@ fn real_recordings_give_their_operations() {
         String::from_utf8(infer(&folder.join("chrome-petstore-api.har")).stdout).unwrap();
     assert!(petstore.contains("GET /v2/pet/{petId}"), "{petstore}");
 }
+
+#[test]
+fn the_table_names_the_login_the_links_and_what_is_set_aside() {
+    let signed = |entry| with_header(entry, "Authorization", "Bearer CANARY-1");
+    let mut tracker = call("POST /collect", json!({"page": 1}), json!({}));
+    tracker["request"]["url"] = json!("https://www.google-analytics.com/collect");
+    let bench = Bench::new(&[
+        call(
+            "POST /login",
+            json!({"password": "open sesame"}),
+            json!({"token": "CANARY-1"}),
+        ),
+        signed(call("POST /orders", Value::Null, json!({"id": 7}))),
+        signed(call("DELETE /orders/7", Value::Null, json!({}))),
+        tracker,
+    ]);
+    let table = bench.run("infer app.har", &[]).exits(0).stdout;
+    for part in [
+        "\nlogin: POST /login\n",
+        "<- token of the login\n",
+        "string (integer)  <- id of POST /orders\n",
+        "\n  https://www.google-analytics.com  third party, requests: 1\n",
+    ] {
+        assert!(table.contains(part), "{part} in {table}");
+    }
+    assert!(
+        !table.contains("CANARY") && !table.contains("/collect"),
+        "{table}"
+    );
+    let picked = bench.run("infer app.har --host *.com", &[]).exits(0).stdout;
+    assert!(picked.contains("POST /collect") && !picked.contains("/orders"));
+}

@@ -15,6 +15,8 @@ pub struct Limits {
     pub decompressed_body: usize,
     /// How many bytes of a body are kept. The rest is forwarded, but not recorded.
     pub recorded_body: usize,
+    /// How many operations are inferred from recordings.
+    pub operations: usize,
     /// The size of a schema with the files that it refers to, in bytes.
     pub schema: usize,
 }
@@ -26,6 +28,7 @@ impl Default for Limits {
             har_entry: 256 * MIB,
             decompressed_body: 256 * MIB,
             recorded_body: 16 * MIB,
+            operations: 4000,
             schema: 64 * MIB,
         }
     }

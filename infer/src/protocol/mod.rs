@@ -97,6 +97,11 @@ impl Protocol {
     }
 }
 
+/// Whether the call is, or may be a batch of, more than plain REST.
+pub(crate) fn may_apply(call: &Call) -> bool {
+    matches!(call.part(Part::Body), Some(Value::Array(_))) || Protocol::of(call) != Protocol::Rest
+}
+
 fn soap_operation(call: &Call) -> Option<&str> {
     let body = call.part(Part::Body);
     soap::payload(body.filter(|_| call.content == Some(Content::Xml))?)

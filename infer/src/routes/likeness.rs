@@ -3,14 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::segments::{is_base, looks_like_value, may_be_version};
-use super::{Key, Node};
+use super::{Key, Node, Tally};
 use crate::Shape;
 use crate::names::{self, is_among};
 
 /// No API has this many routes side by side that are each used once.
 const CROWD: usize = 400;
-/// This many words that are answered alike are values, wherever they stand.
+/// This many words that are asked and answered alike are values. At the top of an API, where its
+/// routes stand, it takes more.
 const MANY: usize = 24;
+const MANY_AT_TOP: usize = 100;
 
 const VERSIONS: usize = 2;
 
@@ -60,6 +62,7 @@ pub(super) fn parameters(
             labels.contains(word) || suffixes.any(|s| labels.contains(&format!("{word}{s}")));
         // A route that is used under many values stays one, though something is named like it.
         let is_route = below.twins > 0 && below.twins * 2 >= node.twins && names::is_plural(word);
+        let is_collection = below.any.is_some() && names::is_plural(word);
         // As in `/users/user1`.
         let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
         let is_numbered = stem != word && !is_top && own_noun.as_deref() == Some(stem);
@@ -68,7 +71,7 @@ pub(super) fn parameters(
             || (has_ids && numbers > 0 && looks_like_value(word))
             || (is_label && !is_top && !is_route)
             || (in_collection && word.matches('-').count() >= 3)
-            || (node.words.len() > CROWD && calls(below) <= 2)
+            || (node.words.len() > CROWD && calls(below) <= 2 && !is_collection)
     };
     let known = words().filter(|(word, below)| is_known(word, below));
     let mut values: HashSet<String> = known.map(|(word, _)| word.clone()).collect();
@@ -84,9 +87,18 @@ pub(super) fn parameters(
     for (shown, group) in sharing.iter().filter(|(_, group)| group.len() > 1) {
         // `/api/cats` and `/api/dogs` may well look alike, so elsewhere it takes a known value.
         let has_value = group.iter().any(|w| w.is_none_or(|w| values.contains(w)));
+        let is_crowd = || {
+            let tallies = group
+                .iter()
+                .flatten()
+                .flat_map(|&w| node.words[w].ends.get(shown.key));
+            let queries: HashSet<_> = tallies.map(Tally::query_names).collect();
+            queries.len() * 4 <= group.len()
+        };
+        let many = if is_top { MANY_AT_TOP } else { MANY };
         let is_evident = in_collection
             || (has_value && !is_top)
-            || (group.len() >= MANY && shown.key.method == "GET");
+            || (group.len() >= many && shown.key.method == "GET" && is_crowd());
         let mut singulars = group.iter().flatten().filter(|w| !names::is_plural(w));
         let has_name = singulars.any(|word| is_second_name(word));
         for &word in group.iter().flatten() {

@@ -63,8 +63,16 @@ impl Routes {
     }
 
     /// The tally of the call's operation, which has taken the path's parameters into account.
-    pub fn visit(&mut self, call: &Call, protocol: &Protocol, at: (usize, usize)) -> &mut Tally {
+    /// Without `room` the tree does not grow, but to finish a batch that it has begun.
+    pub fn visit(
+        &mut self,
+        call: &Call,
+        protocol: &Protocol,
+        at: (usize, usize),
+        room: bool,
+    ) -> Option<&mut Tally> {
         let (path, key) = address(call, protocol);
+        let may_grow = room || at.1 > 0;
         let mut node = &mut self.root;
         let mut parameters = Vec::new();
         for (depth, &text) in path.iter().enumerate() {
@@ -77,10 +85,17 @@ impl Routes {
                 Some(index) => &mut node.words[index],
                 None if node.takes_as_value(text) && (node.any.is_some() || !is_version()) => {
                     parameters.push(depth);
+                    if !may_grow && node.any.is_none() {
+                        return None;
+                    }
                     node.any.get_or_insert_default()
                 }
-                None => node.words.entry(text.to_owned()).or_default(),
+                None if may_grow => node.words.entry(text.to_owned()).or_default(),
+                None => return None,
             };
+        }
+        if !may_grow && !node.ends.contains_key(&key) {
+            return None;
         }
         let tally = node.ends.entry(key).or_insert_with(|| {
             self.fresh += 1;
@@ -89,7 +104,12 @@ impl Routes {
         for depth in parameters {
             tally.segments[depth].add_string(path[depth]);
         }
-        tally
+        Some(tally)
+    }
+
+    /// How many operations there are.
+    pub fn len(&self) -> usize {
+        self.settled + self.fresh
     }
 
     pub fn has_grown(&self) -> bool {
@@ -114,7 +134,7 @@ impl Routes {
     }
 
     /// Gives each operation's template, key and tally.
-    pub fn drain(self, visit: &mut dyn FnMut(&[Option<&str>], Key, Tally)) {
+    pub fn drain(self, visit: &mut impl FnMut(&[Option<&str>], Key, Tally)) {
         self.root.drain(&[], visit);
     }
 }
@@ -191,7 +211,7 @@ impl Node {
         }
     }
 
-    fn drain(self, above: &[Option<&str>], visit: &mut dyn FnMut(&[Option<&str>], Key, Tally)) {
+    fn drain(self, above: &[Option<&str>], visit: &mut impl FnMut(&[Option<&str>], Key, Tally)) {
         for (key, tally) in self.ends {
             visit(above, key, tally);
         }

@@ -106,6 +106,11 @@ impl Tally {
         }
     }
 
+    pub fn query_names(&self) -> Vec<&String> {
+        let query = self.input.fields.get(Part::Query.name());
+        query.iter().flat_map(|q| q.fields.keys()).collect()
+    }
+
     /// The shape of the first kind of successful reply.
     pub fn success(&self) -> Option<&Shape> {
         let mut successes = self.replies.range((Some(200), false)..(Some(300), false));

@@ -1,4 +1,7 @@
-use crate::support::{infer, links, operations};
+use tapfuzz_infer::Inference;
+use tapfuzz_traffic::Limits;
+
+use crate::support::{exchange, infer, links, operations};
 
 #[test]
 fn a_format_or_a_custom_method_follows_the_parameter() {
@@ -98,4 +101,42 @@ fn a_parameter_is_named_after_its_collection() {
             "GET /hash/sha1"
         ]
     );
+}
+
+#[test]
+fn past_the_limit_only_known_operations_are_counted() {
+    let mut inference = Inference::new(Limits {
+        operations: 2,
+        ..Limits::default()
+    });
+    for text in [
+        "GET /a/1",
+        "GET /b",
+        "GET /c",
+        "PUT /b",
+        "GET https://b.test/",
+        "GET /a/2",
+    ] {
+        inference.add(&exchange(text));
+    }
+    let apis = inference.finish();
+    let calls: Vec<_> = apis
+        .iter()
+        .flat_map(|api| &api.operations)
+        .map(|o| o.calls)
+        .collect();
+    assert_eq!((apis.len(), calls), (1, vec![2, 1]));
+}
+
+#[test]
+fn many_words_are_values_unless_each_has_its_own_query() {
+    let count = |own_query: bool| {
+        let call = |c: char| {
+            let key = if own_query { c } else { 'q' };
+            format!(r#"GET /wiki/word{c}?{key}=1 -> {{"ok":true}}"#)
+        };
+        let session: Vec<_> = ('a'..='z').map(call).collect();
+        operations(&session.iter().map(|text| &**text).collect::<Vec<_>>()).len()
+    };
+    assert_eq!((count(false), count(true)), (1, 26));
 }
