@@ -179,8 +179,10 @@ fn rows(operation: &Operation) -> Vec<Row> {
         own.fields.retain(|name, _| {
             let mut place = part.place();
             place.0.push(Step::Key(name.clone()));
-            !(operation.protocol.is_envelope(&place) && !name.ends_with("Envelope"))
-                && !(part == Part::Header && is_routine_header(name))
+            // SOAP's arguments are inside its envelope, and the others' beside theirs.
+            let is_frame = operation.protocol.is_envelope(&place) && !name.ends_with("Envelope");
+            let is_routine = part == Part::Header && is_routine_header(name);
+            !is_frame && !is_routine
         });
         if !own.fields.is_empty() {
             flatten(part.name(), "", &own, always, &mut rows);
