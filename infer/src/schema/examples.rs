@@ -10,7 +10,7 @@ use tapfuzz_traffic::{Link, Place, Value, is_credential_name};
 use super::declared::Declared;
 use super::document::Slot;
 use super::generate::{Taste, best, make};
-use super::guess::{Guesser, Source, Sources, route};
+use super::guess::{Guesser, Source, Sources, deletes, route};
 use crate::{Api, Call, Example, Operation, Part, Segment};
 
 /// A call with every optional part, and one with none. Schemas often leave out that a field is
@@ -59,7 +59,7 @@ pub(super) fn add(api: &mut Api, mut operations: Vec<usize>) {
         );
         // Where making a thing fails, one that exists may do: one that is listed, or the schema's
         // example. Those are not ours to delete.
-        if api.operations[operation].method != "DELETE" {
+        if !deletes(&api.operations[operation]) {
             let taste = if drafts[FULL].call.is_safe() {
                 LEAST
             } else {
@@ -179,9 +179,9 @@ fn wants(
 /// Creations, changes, reads and then deletions, each after the operations that it draws on. In a
 /// circle, an optional link is the first to give way.
 fn in_order(api: &Api, mut drafts: Vec<(usize, [Draft; 2])>) -> Vec<(usize, [Draft; 2])> {
-    let is_deletion = |index: usize| api.operations[index].method == "DELETE";
+    let is_deletion = |index: usize| deletes(&api.operations[index]);
     drafts.sort_by_cached_key(|(index, [draft, _])| match &*draft.call.method {
-        "DELETE" => (3, Reverse(api.operations[*index].path.len())),
+        _ if is_deletion(*index) => (3, Reverse(api.operations[*index].path.len())),
         _ if draft.call.is_safe() => (2, Reverse(0)),
         method => (u8::from(method != "POST"), Reverse(0)),
     });

@@ -18,6 +18,8 @@ const TRIES: usize = 24;
 const EFFORT: isize = 40_000;
 /// The same count for one try.
 const TRY: isize = 10;
+/// How many bytes of text count as one.
+const BYTES: isize = 32;
 /// How many optional fields and items one value may have in all.
 const EXTRAS: usize = 96;
 /// Nothing optional is added below this depth.
@@ -153,7 +155,9 @@ impl Maker<'_> {
         let kind = self.kind(plan, taste, attempt).ok_or(Value::Null)?;
         if kind != Types::OBJECT && kind != Types::ARRAY {
             let attempt = attempt + usize::from(is_random);
-            return Ok(scalars::make(plan, kind, name, attempt, self.rng));
+            let value = scalars::make(plan, kind, name, attempt, self.rng);
+            self.effort -= value.text().map_or(0, str::len) as isize / BYTES;
+            return Ok(value);
         }
         let outer = self.enclosing.len();
         let times = |identity| self.enclosing.iter().filter(|id| **id == identity).count();

@@ -16,6 +16,8 @@ const DEEPEST: usize = 6;
 const HANDLES: &str = "hash token number address";
 /// The last words of names that do so only after the noun of a thing that the API has.
 const TITLES: &str = "name code";
+/// The verbs that end the paths of creations, in APIs that do everything by POST.
+const MAKING: &str = "create add new insert register put";
 
 /// Where a value can be had.
 #[derive(Clone)]
@@ -87,6 +89,16 @@ pub(super) fn route(path: &[Segment]) -> String {
         .join("/")
         .trim_end_matches('/')
         .into()
+}
+
+/// Whether its method, or else its name or the end of its path, says so.
+pub(super) fn deletes(operation: &Operation) -> bool {
+    let name = match operation.path.last() {
+        Some(Segment::Literal(last)) => operation.protocol.name().unwrap_or(last),
+        _ => "",
+    };
+    let removes = |word: &String| names::is_among(word, "delete remove destroy");
+    operation.method == "DELETE" || names::words(name).iter().any(removes)
 }
 
 fn plain(name: &str) -> String {
@@ -164,12 +176,7 @@ impl<'a> Guesser<'a> {
             known: HashMap::new(),
         };
         for (index, operation) in api.operations.iter().enumerate() {
-            let name = operation.protocol.name().unwrap_or_default();
-            let removes = |word: &String| names::is_among(word, "delete remove destroy");
-            if operation.origin.is_some()
-                || operation.method == "DELETE"
-                || names::words(name).iter().any(removes)
-            {
+            if operation.origin.is_some() || deletes(operation) {
                 continue;
             }
             guesser.add_offers(index);
@@ -289,6 +296,7 @@ impl<'a> Guesser<'a> {
             let sources = known.unwrap_or_else(|| self.seek(&want));
             self.known.entry(want).or_insert(sources).clone()
         });
+        sources.maker = self.sibling(taker, place).or(sources.maker);
         let endpoint = self.api.operations[taker].declared.iter();
         let mut aliases =
             endpoint.flat_map(|endpoint| endpoint.id.clone().into_iter().chain([endpoint.route()]));
@@ -300,6 +308,28 @@ impl<'a> Guesser<'a> {
             source.take_if(|source| source.operation == taker);
         }
         sources
+    }
+
+    /// Where paths end in verbs, `/user/get` takes the name that `/user/add` was given.
+    fn sibling(&self, taker: usize, place: &Place) -> Option<Source> {
+        let is_field = Part::of(place) == Some(Part::Body) && place.0.len() == 2;
+        let (own, parent) = self.api.operations[taker].path.split_last()?;
+        let is_name = matches!(&*plain(place.name()), "id" | "name" | "key");
+        if !is_field
+            || !is_name
+            || !matches!(own, Segment::Literal(verb) if !names::is_among(verb, MAKING))
+        {
+            return None;
+        }
+        let parent = route(parent);
+        let siblings = MAKING
+            .split(' ')
+            .filter_map(|verb| self.by_route.get(&format!("{parent}/{verb}")));
+        let has_it = |&&at: &&usize| self.api.operations[at].input.at(place).is_some();
+        Some(Source {
+            operation: *siblings.flatten().find(has_it)?,
+            places: vec![place.clone()],
+        })
     }
 
     /// The name of the value at `place`, and what to seek if that name suggests anything.

@@ -21,8 +21,8 @@ pub(super) fn parse(bytes: &[u8], limits: &Limits) -> Result<Value> {
         !text.trim_start().starts_with('<'),
         "it is HTML or XML, where JSON or YAML is wanted; a page that shows a schema links to the schema itself"
     );
-    if text.trim_start().starts_with(['{', '[']) {
-        // YAML may start with a bracket too.
+    if text.trim_start().starts_with(['{', '[', '/']) {
+        // YAML may start with a bracket too, and a comment before JSON is an error of JSON.
         Value::from_json(text.as_bytes(), limits.nesting)
             .or_else(|error| yaml(text, limits).map_err(|_| error))
     } else {

@@ -101,6 +101,20 @@ fn links_are_guessed_from_paths_and_names() {
 }
 
 #[test]
+fn a_name_that_one_verb_was_given_is_used_with_the_others() {
+    let takes = json!({"post": {"requestBody": content(object("name"))}});
+    let api = read(json!({"/user/add": takes, "/user/delete": takes, "/user/get": takes}));
+    assert_eq!(
+        links(&api, "POST /user/get"),
+        ["body.name <- POST /user/add body.name"]
+    );
+    let sent = |example: &tapfuzz_infer::Example| example.call.part(Part::Body).unwrap().to_json();
+    let deletion = &api.examples[api.operations[1].examples[0] as usize];
+    assert_eq!(sent(deletion), sent(&api.examples[0]));
+    assert_eq!(api.examples.last().unwrap().operation, 1);
+}
+
+#[test]
 fn a_declared_link_is_followed_where_names_say_nothing() {
     let link = json!({"operationId": "show", "parameters": {"x": "$response.body#/a/0"}});
     let api = read(json!({
@@ -184,6 +198,12 @@ fn recursion_is_bounded_and_a_bad_operation_spares_the_rest() {
         "GET /bad: a parameter has no name; it is left out"
     );
     assert!(warnings[1].starts_with("POST /lost: $ref #/components/schemas/Lost: there is no"));
+}
+
+#[test]
+fn a_schema_that_asks_for_too_much_gets_a_bounded_value() {
+    let shape = body(json!({"minItems": 1_000_000, "items": {"minLength": 1_000_000_000}}));
+    assert!(shape.example().to_json().len() < 8 << 20);
 }
 
 #[test]

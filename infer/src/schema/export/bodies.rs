@@ -88,7 +88,9 @@ impl Components {
                 let roots = shape.fields.iter().filter(|(_, root)| root.values > 0);
                 Node::any_of(roots.map(|(name, root)| element(root).set("xml", xml_name(name))))
             }
-            (Content::Text, Content::Text) => Node::of_type("string"),
+            (Content::Text, _) if ["text/plain", "text/html"].contains(&media) => {
+                Node::of_type("string")
+            }
             _ => Node::new(),
         }
     }
