@@ -47,8 +47,7 @@ pub struct Endpoint {
     /// Each part but the path, with whether it is required.
     pub(super) parts: Vec<(Part, Schema, bool)>,
     pub(super) content: Option<Content>,
-    /// The media type and the schema of each reply that has a body.
-    pub(super) replies: BTreeMap<u16, Option<(String, Schema)>>,
+    pub(super) replies: Replies,
     /// The name and schema of a JSON-RPC result.
     pub(super) result: Option<(String, Schema)>,
     /// The names of JSON-RPC params, in their order.
@@ -57,6 +56,9 @@ pub struct Endpoint {
     /// Sets of credentials, of which one is wanted.
     pub(super) security: Vec<Vec<Credential>>,
 }
+
+/// By status: the media type and the schema, if the reply has a body.
+pub(super) type Replies = BTreeMap<u16, Option<(String, Schema)>>;
 
 /// One segment of a path.
 pub(super) enum Slot {

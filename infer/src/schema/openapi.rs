@@ -6,8 +6,7 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use tapfuzz_traffic::{Place, Step, Value};
 
-use super::declared::Schema;
-use super::document::{DeclaredLink, Document, Endpoint, Reader, Server, decode};
+use super::document::{DeclaredLink, Document, Endpoint, Reader, Replies, Server, decode};
 use super::parameters::{self, Parameter};
 use super::sources::Spot;
 use super::{bodies, security};
@@ -149,7 +148,7 @@ fn replies<'a>(
     reader: &mut Reader<'a>,
     operation: Spot<'a>,
     offered: &mut Vec<&'a str>,
-) -> (BTreeMap<u16, Option<(String, Schema)>>, Vec<DeclaredLink>) {
+) -> (Replies, Vec<DeclaredLink>) {
     let (mut replies, mut links) = (BTreeMap::new(), Vec::new());
     let mut listed: Vec<_> = operation.map("responses").collect();
     listed.sort_by_key(|(key, _)| (key.parse::<u16>().is_err(), *key));
