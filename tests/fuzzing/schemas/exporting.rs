@@ -236,7 +236,9 @@ fn a_merged_export_keeps_the_schema_and_widens_it_where_the_recording_departs() 
     let fields =
         json!({"age": {"type": "integer"}, "size": {"type": "integer", "maximum": 9}, "name": {}});
     let schema = json!({"type": "object", "required": ["size", "name"], "properties": fields});
-    let operation = json!({"requestBody": {"content": {"application/json": {"schema": schema}}}});
+    let reply = json!({"required": ["pin"], "properties": {"pin": {"writeOnly": true}}});
+    let content = |schema| json!({"content": {"application/json": {"schema": schema}}});
+    let operation = json!({"requestBody": content(schema), "responses": {"200": content(reply)}});
     bench.write(
         "in.json",
         &json!({"openapi": "3.1.0", "paths": {"/pets": {"post": operation}}}).to_string(),

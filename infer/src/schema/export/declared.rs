@@ -107,7 +107,18 @@ impl Components {
         let matched: Node = matched
             .map(|(p, field)| (&p.source, self.declared(field)))
             .collect();
-        let required: IndexSet<_> = schema.required.iter().map(String::as_str).collect();
+        // To a JSON Schema validator, a field that is required is so in requests and replies alike.
+        let is_one_way = |name: &str| {
+            let fields = schema
+                .certain()
+                .into_iter()
+                .filter_map(|one| one.properties.get(name));
+            fields
+                .flat_map(|field| field.certain())
+                .any(|field| field.read_only || field.write_only)
+        };
+        let required = schema.required.iter().map(String::as_str);
+        let required: IndexSet<_> = required.filter(|name| !is_one_way(name)).collect();
         Node::new()
             .filled("properties", named)
             .filled("required", Vec::from_iter(required))
