@@ -23,6 +23,8 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
+	cargo fmt --manifest-path jvm-agent/native/Cargo.toml --check
+	cargo clippy --manifest-path jvm-agent/native/Cargo.toml --locked -- -D warnings
 	@for check in .ci/lint-*; do \
 		if [ -x "$$check" ]; then echo "$$check"; "$$check" || exit; fi; \
 	done

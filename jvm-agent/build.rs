@@ -1,38 +1,83 @@
-//! Builds the agent's jar with Maven, for the `embed` feature.
+//! Builds the agent's jar with Maven and its native library with Cargo, for the `embed` feature.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 const ADVICE: &str = "The JVM agent needs a JDK (8 or newer) and Maven (3.6.3 or newer) to build. \
     Install them, or pass --no-default-features to cargo for a tapfuzz that fuzzes black-box only.";
+/// Names a native library that is built already, for those who package tapfuzz.
+const PREBUILT: &str = "TAPFUZZ_NATIVE_LIBRARY";
 
 fn main() -> ExitCode {
-    println!("cargo::rerun-if-changed=java/pom.xml");
-    println!("cargo::rerun-if-changed=java/src/main");
+    for source in [
+        "java/pom.xml",
+        "java/src/main",
+        "native/Cargo.toml",
+        "native/src",
+        "regular/src",
+    ] {
+        println!("cargo::rerun-if-changed={source}");
+    }
     if env::var_os("CARGO_FEATURE_EMBED").is_none() {
         return ExitCode::SUCCESS;
     }
-    let directory = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("java");
-    let maven = Command::new("mvn")
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    match jar(&out).and_then(|jar| Ok((jar, native_library(&out)?))) {
+        Ok((jar, library)) => {
+            println!("cargo::rustc-env=TAPFUZZ_AGENT_JAR={}", jar.display());
+            println!("cargo::rustc-env={PREBUILT}={}", library.display());
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("{error}\n{ADVICE}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn jar(out: &Path) -> Result<PathBuf, String> {
+    let directory = out.join("java");
+    run(Command::new("mvn")
         .args(["--batch-mode", "--quiet", "--file", "java/pom.xml"])
         .arg("-Dmaven.test.skip=true")
         .arg(format!("-Dagent.directory={}", directory.display()))
-        .arg("package")
-        .output();
-    match maven {
-        Ok(output) if output.status.success() => {
-            let jar = directory.join("tapfuzz-agent.jar");
-            println!("cargo::rustc-env=TAPFUZZ_AGENT_JAR={}", jar.display());
-            return ExitCode::SUCCESS;
-        }
-        Ok(output) => eprintln!(
-            "Maven failed:\n{}{}",
+        .arg("package"))?;
+    Ok(directory.join("tapfuzz-agent.jar"))
+}
+
+fn native_library(out: &Path) -> Result<PathBuf, String> {
+    if let Some(prebuilt) = env::var_os(PREBUILT) {
+        return Ok(prebuilt.into());
+    }
+    let target = env::var("TARGET").expect("cargo sets TARGET");
+    let directory = out.join("native");
+    run(
+        Command::new(env::var_os("CARGO").expect("cargo sets CARGO"))
+            .args(["build", "--release", "--locked", "--target", &target])
+            .args(["--manifest-path", "native/Cargo.toml", "--target-dir"])
+            .arg(&directory)
+            // A library cannot be linked statically, and Clippy need not see it twice.
+            .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=-crt-static")
+            .env_remove("RUSTC_WORKSPACE_WRAPPER"),
+    )?;
+    let extension = if target.contains("apple") {
+        "dylib"
+    } else {
+        "so"
+    };
+    Ok(directory.join(format!("{target}/release/libtapfuzz_native.{extension}")))
+}
+
+fn run(command: &mut Command) -> Result<(), String> {
+    let program = command.get_program().display().to_string();
+    match command.output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(format!(
+            "{program} failed:\n{}{}",
             String::from_utf8_lossy(&output.stdout),
             String::from_utf8_lossy(&output.stderr)
-        ),
-        Err(cause) => eprintln!("Cannot run mvn: {cause}"),
+        )),
+        Err(cause) => Err(format!("Cannot run {program}: {cause}")),
     }
-    eprintln!("{ADVICE}");
-    ExitCode::FAILURE
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use tapfuzz_report::{Store, headline, printable};
@@ -20,8 +20,8 @@ const DEFAULT_TIME: Duration = Duration::from_secs(60);
 /// Search an API for faults, starting from recordings
 #[derive(clap::Args)]
 pub struct Args {
-    /// HAR files, and OpenAPI or OpenRPC schemas as files or URLs
-    #[arg(required = true, value_name = "FILE")]
+    /// HAR files, and OpenAPI or OpenRPC schemas as files or URLs [default: the routes of a JVM app]
+    #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Read only the hosts that match this glob (repeatable)
     #[arg(long, value_name = "GLOB")]
@@ -80,6 +80,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
         is_remote: target.is_remote(),
         off: config.fuzz.off.clone(),
+        agent: config.agent.clone(),
         other_users: setup
             .auth
             .users
@@ -94,6 +95,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         protect: (!options.off.contains(&Technique::Protection)).then(|| setup.auth.identity()),
     };
 
+    ensure!(
+        !args.files.is_empty() || !(setup.command.is_empty() || setup.black_box),
+        "nothing tells what to call; give a recording or a schema as FILE, \
+         or the command of a JVM app after --"
+    );
     if !setup.command.is_empty() {
         log(&format!(
             "starting the app; its output goes to {}",
@@ -101,7 +107,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         ));
     }
     let mut runner = Runner::start(setup, api.login.clone(), budget).map_err(failure)?;
-    late.add_to(&mut api)?;
+    late.add_to(&mut api, runner.routes())?;
+    ensure!(
+        !args.files.is_empty() || !api.operations.is_empty(),
+        "the app has no routes that the agent can read; give a recording or a schema as FILE"
+    );
     let rules = Rules::new(&mut api, wishes)?;
     runner.follow(&api, &rules);
     if let Some(aside) = store.begin(&api)? {
@@ -114,7 +124,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         log(&format!("warning: {}", printable(&notice)));
     }
     log(&format!(
-        "fuzzing {target} {}, seed {}, operations: {} (recorded from {})",
+        "fuzzing {target} {}, seed {}, operations: {} ({})",
         if runner.is_white_box() {
             "white-box"
         } else {
@@ -122,7 +132,10 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         },
         options.seed,
         api.operations.len(),
-        api.origin,
+        match args.files.is_empty() {
+            true => "read from the app".into(),
+            false => format!("recorded from {}", api.origin),
+        },
     ));
 
     for (operation, reason) in rules.left_out(&api) {

@@ -90,7 +90,7 @@ pub fn for_target(
     if apis.iter().any(is_described) {
         apis.retain(|api| api.origin == origin || is_described(api));
     }
-    let has_schema = !schemas.is_empty() || !urls.is_empty();
+    let has_schema = !schemas.is_empty() || !urls.is_empty() || files.is_empty();
     let mut api = match has_schema && apis.iter().all(|api| api.operations.is_empty()) {
         true => Api {
             origin,
@@ -105,7 +105,7 @@ pub fn for_target(
     Ok((api, Late { reader, urls, base }))
 }
 
-/// The schemas that the app itself may serve.
+/// The schemas that the app itself may serve, and the routes that the agent reads from it.
 pub struct Late {
     reader: Reader,
     urls: Vec<Url>,
@@ -114,9 +114,16 @@ pub struct Late {
 
 impl Late {
     /// The ids of the API's calls stay as they are. The positions of its operations may change.
-    pub fn add_to(self, api: &mut Api) -> Result<()> {
+    pub fn add_to(self, api: &mut Api, routes: Option<String>) -> Result<()> {
         for url in &self.urls {
             self.reader.fetch(url)?.add_to(api, self.base.as_deref());
+        }
+        if let Some(routes) = routes {
+            // Their paths are whole, so the target's path takes the place of nothing.
+            let (name, location) = ("the app's routes".into(), "http://localhost/".parse()?);
+            self.reader
+                .parse(name, routes.as_bytes(), &location)?
+                .add_to(api, None);
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use crate::jvm::Jvm;
 use crate::settings::Settings;
 
 const JAR: &str = "tapfuzz-agent.jar";
+const NATIVE_LIBRARY: &str = "native-library";
 const SETTINGS: &str = "settings";
 const SETTINGS_VERSION: u32 = 1;
 /// Hot exceptions keep their frames, and methods that probes have lengthened are still compiled.
@@ -61,6 +62,7 @@ impl Agent {
         lines.extend(settings.off.iter().map(|part| format!("off={part:?}\n")));
         lines.extend(packages.iter().map(|name| format!("package={name}\n")));
         fs::write(path.join(JAR), jar)
+            .and_then(|()| fs::write(path.join(NATIVE_LIBRARY), crate::NATIVE_LIBRARY))
             .and_then(|()| fs::write(path.join(SETTINGS), lines))
             .with_context(|| format!("cannot write the agent to {}", path.display()))?;
         Ok(Agent {
@@ -125,9 +127,19 @@ impl Agent {
             .unwrap_or_default()
     }
 
-    /// The exception that best explains why the latest call failed.
+    /// The exception that best explains why the latest call failed, or why the app has ended.
     pub fn thrown(&mut self) -> Option<Thrown> {
         self.app.as_mut()?.thrown()
+    }
+
+    /// Waits for the agent to stop the handler of a call that got no reply, and tells if it did.
+    pub fn stops_handler(&mut self) -> bool {
+        self.app.as_mut().is_some_and(Jvm::stops_handler)
+    }
+
+    /// The routes that the app's own classes declare, as an OpenAPI document, if there are any.
+    pub fn routes(&mut self) -> Option<String> {
+        self.app.as_mut()?.routes()
     }
 
     /// The targets of the classes loaded so far, indexed by their ids.

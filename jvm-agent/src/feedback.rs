@@ -61,8 +61,43 @@ pub enum Need {
         argument: String,
         outcome: bool,
     },
-    /// `text` failed to parse as a number.
-    Parses { text: String, numeral: Numeral },
+    /// A parser refused `text`, and would take `example`.
+    Parses { text: String, example: String },
+    /// Matching the whole of `text` against a Java pattern has to give `outcome`.
+    Matches {
+        text: String,
+        pattern: String,
+        outcome: bool,
+    },
+    /// `key` has to be among `members`. Either side may be from the request.
+    Member { key: String, members: Vec<String> },
+    /// A value has to fit a JSON Schema, whose `title` is the value's name if that is known.
+    Fits { seen: Seen, schema: String },
+    /// The request lacks what the app asked it for. A body has no name.
+    Input { source: Source, name: String },
+}
+
+/// As much of a value in the app as it takes to find it in the request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Seen {
+    Null,
+    Scalar(String),
+    /// With its length.
+    Array(usize),
+    /// With its keys.
+    Object(Vec<String>),
+    /// The start of a text that is being parsed as JSON.
+    Document(String),
+    /// What is being parsed as JSON from a stream.
+    Stream,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Query,
+    Header,
+    Cookie,
+    Body,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,16 +124,10 @@ pub enum TextRelation {
     Contains,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Numeral {
-    Integer,
-    Real,
-}
-
 /// The exception behind a failed call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Thrown {
-    /// The class of the root cause.
+    /// The class of the root cause, or `System.exit`.
     pub class: String,
     pub message: Option<String>,
     /// The innermost frame in the app's own code, as in `org.shop.Cart.total(Cart.java:42)`.

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::feedback::{Target, TargetId, TargetKind};
+use crate::feedback::{Target, TargetId, TargetKind, Thrown};
 use crate::shared::{Shared, utf16};
 
 const TARGETS: u32 = 1;
 const NOTICE: u32 = 2;
 const LISTENS: u32 = 3;
 const AWAITS_CLASSES: u32 = 4;
+const LAST_WORDS: u32 = 5;
 
 /// The targets of all the JVMs of a run, by names that a restart does not change.
 #[derive(Default)]
@@ -35,6 +36,8 @@ pub struct Journal {
     pub ports: Vec<u32>,
     /// Whether the app's classes were found, be they loaded or not.
     pub has_app: bool,
+    /// Why the JVM has ended, or is about to.
+    pub last_words: Option<Thrown>,
 }
 
 impl Journal {
@@ -77,6 +80,13 @@ impl Journal {
             NOTICE => self.notices.push(reader.text()?),
             LISTENS => self.ports.push(reader.int()?),
             AWAITS_CLASSES => self.has_app = true,
+            LAST_WORDS => {
+                self.last_words = Some(Thrown {
+                    class: reader.text()?,
+                    message: Some(reader.text()?).filter(|text| !text.is_empty()),
+                    frame: Some(reader.text()?).filter(|text| !text.is_empty()),
+                });
+            }
             _ => return None,
         }
         Some(())

@@ -15,12 +15,16 @@ use crate::shared::{IDLE, START_UP, Shared};
 
 /// How long a handler may run on after its reply and still count for its call.
 const HANDLER_WAIT: Duration = Duration::from_millis(250);
+/// `Runaway.java` gives a handler a second.
+const STOP_WAIT: Duration = Duration::from_secs(3);
 /// Nearly all handlers end within this. After it we stop competing with them for the CPU.
 const YIELDING: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(200);
 const ANSWER_WAIT: Duration = Duration::from_secs(2);
-const LARGEST_FRAME: usize = 1 << 20;
+const ROUTES_WAIT: Duration = Duration::from_secs(60);
+const LARGEST_FRAME: usize = 64 << 20;
 const THROWN: u8 = 1;
+const ROUTES: u8 = 2;
 
 pub struct Jvm {
     link: Link,
@@ -92,7 +96,7 @@ impl Jvm {
         if !std::mem::take(&mut self.in_flight) {
             return Feedback::default();
         }
-        self.await_handlers();
+        self.await_handlers(HANDLER_WAIT);
         self.shared.set_call(IDLE);
         // Records first: a target is in the journal before any record of it is written.
         let records = self.shared.records(self.call);
@@ -102,19 +106,40 @@ impl Jvm {
     }
 
     pub fn thrown(&mut self) -> Option<Thrown> {
-        if let Some(call) = self.overdue {
-            self.answer_for(call, Duration::ZERO)?;
+        self.catch_up();
+        if let Some(last_words) = &self.journal.last_words {
+            return Some(last_words.clone());
         }
-        let mut question = vec![THROWN];
-        question.extend(self.call.to_be_bytes());
-        self.link.socket.write_all(&question).ok()?;
-        self.overdue = Some(self.call);
-        let mut texts = self.answer_for(self.call, ANSWER_WAIT)?.into_iter().skip(1);
+        let mut texts = self.ask(THROWN, ANSWER_WAIT)?;
         Some(Thrown {
             class: texts.next()??,
             message: texts.next()?,
             frame: texts.next()?,
         })
+    }
+
+    pub fn stops_handler(&mut self) -> bool {
+        // On a server whose requests are not counted, nothing is known of the handler.
+        self.shared.is_busy(self.call) && self.await_handlers(STOP_WAIT)
+    }
+
+    pub fn routes(&mut self) -> Option<String> {
+        self.ask(ROUTES, ROUTES_WAIT)?.next()?
+    }
+
+    fn ask(
+        &mut self,
+        question: u8,
+        wait: Duration,
+    ) -> Option<impl Iterator<Item = Option<String>> + use<>> {
+        if let Some(call) = self.overdue {
+            self.answer_for(call, Duration::ZERO)?;
+        }
+        let mut question = vec![question];
+        question.extend(self.call.to_be_bytes());
+        self.link.socket.write_all(&question).ok()?;
+        self.overdue = Some(self.call);
+        Some(self.answer_for(self.call, wait)?.into_iter().skip(1))
     }
 
     fn answer_for(&mut self, call: u64, wait: Duration) -> Option<Vec<Option<String>>> {
@@ -124,15 +149,16 @@ impl Jvm {
     }
 
     /// Only requests that began in this call are counted, so one that never ends is waited for once.
-    fn await_handlers(&mut self) {
+    fn await_handlers(&mut self, wait: Duration) -> bool {
         let start = Instant::now();
         while self.shared.is_busy(self.call) {
             match start.elapsed() {
                 waited if waited < YIELDING => thread::yield_now(),
-                waited if waited < HANDLER_WAIT && self.is_alive() => thread::sleep(NAP),
-                _ => return,
+                waited if waited < wait && self.is_alive() => thread::sleep(NAP),
+                _ => return false,
             }
         }
+        true
     }
 }
 

@@ -10,7 +10,7 @@ mod shared;
 
 pub use agent::Agent;
 pub use feedback::{
-    Feedback, Hint, Need, Number, Numeral, Relation, Score, Target, TargetId, TargetKind,
+    Feedback, Hint, Need, Number, Relation, Score, Seen, Source, Target, TargetId, TargetKind,
     TextRelation, Thrown,
 };
 pub use settings::{Feature, Settings};
@@ -22,3 +22,8 @@ pub fn jar() -> Option<&'static [u8]> {
     #[cfg(not(feature = "embed"))]
     None
 }
+
+#[cfg(feature = "embed")]
+const NATIVE_LIBRARY: &[u8] = include_bytes!(env!("TAPFUZZ_NATIVE_LIBRARY"));
+#[cfg(not(feature = "embed"))]
+const NATIVE_LIBRARY: &[u8] = &[];

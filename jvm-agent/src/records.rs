@@ -1,7 +1,7 @@
 //! Turns the records of one call into feedback. They are written by `Log.java`.
 
 use crate::feedback::{
-    Feedback, Hint, Need, Number, Numeral, Relation, Score, TargetId, TextRelation,
+    Feedback, Hint, Need, Number, Relation, Score, Seen, Source, TargetId, TextRelation,
 };
 use crate::journal::Journal;
 use crate::shared::{RECORD_SIZE, Shared};
@@ -12,6 +12,10 @@ const DOUBLES: u8 = 3;
 const FLOATS: u8 = 4;
 const TEXTS: u8 = 5;
 const PARSES: u8 = 6;
+const MATCHES: u8 = 7;
+const MEMBER: u8 = 8;
+const FITS: u8 = 9;
+const INPUT: u8 = 10;
 
 const RELATIONS: [Relation; 6] = [
     Relation::Equal,
@@ -27,7 +31,7 @@ const TEXT_RELATIONS: [TextRelation; 4] = [
     TextRelation::EndsWith,
     TextRelation::Contains,
 ];
-const NUMERALS: [Numeral; 2] = [Numeral::Integer, Numeral::Real];
+const SOURCES: [Source; 4] = [Source::Query, Source::Header, Source::Cookie, Source::Body];
 
 struct Record {
     target: TargetId,
@@ -94,11 +98,44 @@ impl Record {
             }),
             PARSES => Some(Need::Parses {
                 text: shared.text(self.left),
-                numeral: *NUMERALS.get(relation)?,
+                example: shared.text(self.right),
+            }),
+            MATCHES => Some(Need::Matches {
+                text: shared.text(self.left),
+                pattern: shared.text(self.right),
+                outcome: outcome != 0,
+            }),
+            MEMBER => Some(Need::Member {
+                key: shared.text(self.left),
+                members: list(&shared.text(self.right)),
+            }),
+            FITS => Some(Need::Fits {
+                seen: seen(&shared.text(self.left))?,
+                schema: shared.text(self.right),
+            }),
+            INPUT => Some(Need::Input {
+                source: *SOURCES.get(relation)?,
+                name: shared.text(self.left),
             }),
             _ => None,
         }
     }
+}
+
+fn list(joined: &str) -> Vec<String> {
+    joined.split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// The other half of `Seen.java`.
+fn seen(text: &str) -> Option<Seen> {
+    Some(match text.split_at_checked(1)? {
+        ("n", _) => Seen::Null,
+        ("s", text) => Seen::Scalar(text.to_owned()),
+        ("a", length) => Seen::Array(length.parse().ok()?),
+        ("o", keys) => Seen::Object(list(keys)),
+        ("d", text) => Seen::Document(text.to_owned()),
+        _ => Seen::Stream,
+    })
 }
 
 /// A float as a request would spell it: 0.1, and not 0.10000000149.

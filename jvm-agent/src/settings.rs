@@ -9,6 +9,12 @@ pub struct Settings {
     pub off: Vec<Feature>,
 }
 
+impl Settings {
+    pub fn is_on(&self, feature: Feature) -> bool {
+        !self.off.contains(&feature)
+    }
+}
+
 /// A part of the agent that can be switched off. `Feature.java` has the same names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -19,6 +19,7 @@ pub struct Options {
     /// The target is not on loopback, so phone numbers and the paths of writes stay as recorded.
     pub is_remote: bool,
     pub off: Vec<Technique>,
+    pub agent: tapfuzz_jvm_agent::Settings,
     /// The users of the auth file beside the first.
     pub other_users: Vec<String>,
 }

@@ -7,7 +7,7 @@ use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header};
 use tapfuzz_lattice::Format;
 use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
-use crate::{Options, Rules, Technique, Test, addresses};
+use crate::{Options, Rules, Technique, Test, addresses, solve};
 
 /// How many values that the app has asked for are kept for one field.
 const ACCEPTED: usize = 32;
@@ -267,7 +267,7 @@ impl Field<'_> {
             return None;
         }
         let mut test = test.clone();
-        *test.calls[self.call].input.get_mut(&self.place)? = value;
+        solve::put(&mut test.calls[self.call].input, &self.place.0, value)?;
         Some(test)
     }
 

@@ -14,7 +14,7 @@ fn crashes_and_hangs_are_findings_and_the_search_goes_on() {
         .run("fuzz app.har --target URL --calls 600 --seed 1", &app)
         .exits(1);
     run.prints("crash GET /halt")
-        .prints("the app exited with code 7")
+        .prints("System.exit: status 7")
         .prints("crash GET /later")
         .prints("hang GET /hang")
         .prints("500 GET /fail: NullPointerException at Fragile.java")

@@ -4,7 +4,7 @@ use tapfuzz_jvm_agent::Number::{Integer, Real};
 use tapfuzz_jvm_agent::Relation::{Equal, Greater, GreaterOrEqual, Less, NotEqual};
 use tapfuzz_jvm_agent::TargetKind::{Branch, Check, Line};
 use tapfuzz_jvm_agent::TextRelation::{Contains, EndsWith, Equals, StartsWith};
-use tapfuzz_jvm_agent::{Need, Number, Numeral, Relation, TextRelation};
+use tapfuzz_jvm_agent::{Need, Number, Relation, TextRelation};
 
 use crate::harness::{App, on_each_jdk};
 
@@ -192,19 +192,19 @@ fn number_hooks(app: &mut App) {
 }
 
 fn parsing(app: &mut App) {
-    let parses = |text: &str, numeral| Need::Parses {
+    let parses = |text: &str, example: &str| Need::Parses {
         text: text.into(),
-        numeral,
+        example: example.into(),
     };
     app.call("/Checks/ints?1.5");
     assert_eq!(
         app.needs(Check, CHECKS, "parse int"),
-        [parses("1.5", Numeral::Integer)]
+        [parses("1.5", "1093")]
     );
     app.call("/Checks/doubles?many");
     assert_eq!(
         app.needs(Check, CHECKS, "parse double"),
-        [parses("many", Numeral::Real)]
+        [parses("many", "1093.5")]
     );
     let outcomes = ["zz", "1z", "99999999999", "-12"].map(|text| {
         app.call(&format!("/Checks/ints?{text}"))
@@ -237,9 +237,13 @@ fn switches(app: &mut App) {
     assert_eq!(
         app.call("/Checks/sizes?LARGE")
             .distances(Branch, CHECKS, "sizes"),
-        [1.0, 0.0, 1.0]
+        [48.0, 0.0, 48.0]
     );
-    assert_eq!(app.needs(Branch, CHECKS, "sizes"), []);
+    let other = Need::Member {
+        key: "LARGE".into(),
+        members: vec!["SMALL".into()],
+    };
+    assert_eq!(app.needs(Branch, CHECKS, "sizes"), [other.clone(), other]);
 }
 
 fn loops(app: &mut App) {

@@ -45,7 +45,9 @@ fn a_restart_keeps_ids_and_a_dead_app_its_feedback() {
         let targets = app.agent.targets().to_vec();
 
         assert!(app.call("/Timing/die").covered(TIMING, "die"));
-        assert_eq!(app.agent.thrown(), None);
+        let last_words = app.agent.thrown().unwrap();
+        assert_eq!(last_words.class, "System.exit");
+        assert!(last_words.frame.unwrap().contains("Timing.die"));
 
         // This time the classes load in another order.
         let mut app = App::under(app.agent, &mut jdk.java(MAIN));

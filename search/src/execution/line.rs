@@ -97,10 +97,11 @@ impl Line {
                 (None, _) => Outcome::Dropped,
             },
         };
-        self.is_down |= matches!(outcome, Outcome::Hang);
+        self.is_down |= matches!(outcome, Outcome::Hang)
+            && !self.app.agent.as_mut().is_some_and(Agent::stops_handler);
         let mut step = Step::new(sent, outcome);
         step.feedback = feedback;
-        if step.has_failed() {
+        if step.has_failed() || matches!(step.outcome, Outcome::Crash { reached: true, .. }) {
             step.thrown = self.app.agent.as_mut().and_then(Agent::thrown);
         }
         Ok(step)

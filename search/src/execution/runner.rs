@@ -58,6 +58,11 @@ impl Runner {
         self.guard.follow(api, rules);
     }
 
+    /// See [`tapfuzz_jvm_agent::Agent::routes`].
+    pub fn routes(&mut self) -> Option<String> {
+        self.line.app.agent.as_mut()?.routes()
+    }
+
     pub fn is_white_box(&self) -> bool {
         self.line.app.agent.is_some()
     }

@@ -1,9 +1,11 @@
-//! The numbers that can be read out of a field and turned: its value, a run of digits in it, its
-//! length, one of its characters.
+//! The numbers that can be read out of a field and turned: its value, its date, a run of digits
+//! in it, its length, the count of its pieces, one of its characters.
 
 use tapfuzz_lattice::Format;
 use tapfuzz_traffic::Value;
 
+use super::conform::marker;
+use super::moment::Layout;
 use super::{Edit, Spot};
 use crate::Test;
 use crate::model::{Field, Model};
@@ -13,6 +15,8 @@ const LONGEST_ARRAY: usize = 1200;
 /// How many characters and runs of digits of one text are knobs.
 const CHARACTERS: usize = 32;
 const RUNS: usize = 8;
+const MOST_PIECES: usize = 64;
+const SEPARATORS: &str = ",;|:/=&#_-.@ ";
 const MOST_DECIMALS: u32 = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +26,10 @@ pub(super) enum Part {
     Number,
     /// The digits between these byte positions.
     Digits(usize, usize),
+    Moment(Layout),
     Length,
+    /// How many pieces this separator cuts the text into.
+    Pieces(char),
     Character(usize),
 }
 
@@ -54,9 +61,9 @@ impl<'a> Knob<'a> {
             .flat_map(Knob::of)
             .collect();
         knobs.sort_by_key(|knob| match knob.part {
-            Part::Text | Part::Number => 0,
+            Part::Text | Part::Number | Part::Moment(_) => 0,
             Part::Digits(..) => 1,
-            Part::Length => 2,
+            Part::Length | Part::Pieces(_) => 2,
             Part::Character(_) => 3,
         });
         knobs
@@ -79,7 +86,14 @@ impl<'a> Knob<'a> {
         if matches!(field.value, Value::Number(_)) {
             return knobs;
         }
-        if knobs.is_empty() {
+        let is_number = !knobs.is_empty();
+        let moments = Layout::all(text).into_iter();
+        knobs.extend(moments.map(|(layout, count)| knob(Part::Moment(layout), count, 0)));
+        if !is_number {
+            let separators = SEPARATORS.chars().filter(|&c| text.contains(c)).take(2);
+            knobs.extend(
+                separators.map(|c| knob(Part::Pieces(c), text.split(c).count() as i128, 0)),
+            );
             for run in text
                 .split(|c: char| !c.is_ascii_digit())
                 .filter(|run| !run.is_empty())
@@ -130,7 +144,8 @@ impl<'a> Knob<'a> {
                     .ok()
                     .filter(|&n| n <= LONGEST_ARRAY)?;
                 let mut items = items.clone();
-                items.resize(length, items.last().cloned().unwrap_or_default());
+                let first = || Value::String(marker(self.field.place.name()).to_string());
+                items.resize(length, items.last().cloned().unwrap_or_else(first));
                 let test = self.field.set(test, Value::Array(items))?;
                 return Some(Edit {
                     test,
@@ -141,6 +156,18 @@ impl<'a> Knob<'a> {
                 old,
                 usize::try_from(steps).ok().filter(|&n| n <= LONGEST_TEXT)?,
             ),
+            (Part::Moment(layout), _) => layout.write(old, steps)?,
+            (Part::Pieces(separator), _) => {
+                let count = usize::try_from(steps)
+                    .ok()
+                    .filter(|n| (1..=MOST_PIECES).contains(n))?;
+                let added = (0..).map(|index| marker(&format!("{old}{index}")).to_string());
+                let pieces = old.split(separator).map(str::to_owned).chain(added);
+                pieces
+                    .take(count)
+                    .collect::<Vec<_>>()
+                    .join(&separator.to_string())
+            }
             (Part::Character(at), _) => {
                 let new = char::from_u32(u32::try_from(steps).ok()?).filter(|c| !c.is_control())?;
                 old.chars()

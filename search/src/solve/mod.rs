@@ -1,18 +1,28 @@
 //! Using the operands of the app's checks to pass them.
 
+mod conform;
 mod descent;
+mod grow;
 mod knob;
 mod line;
+mod moment;
 mod numbers;
+mod structure;
 mod texts;
+mod views;
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
 use tapfuzz_traffic::{Place, Value};
 
 pub(crate) use self::descent::descend_next;
+use self::grow::Growth;
 use self::knob::Part;
+use self::structure::Structure;
+use self::views::Views;
+pub(crate) use self::views::put;
 use crate::archive::Gain;
 use crate::lab::{Lab, Lead, Trial};
 use crate::model::Model;
@@ -20,6 +30,8 @@ use crate::{Stop, Test};
 
 /// How many edits one hint may lead to.
 const EDITS: usize = 12;
+/// The same for a look-up, where each member may lead somewhere else.
+const MEMBERS: usize = 40;
 /// The same for a hint whose target is covered already.
 const UNAIMED_EDITS: usize = 3;
 /// How many edits are tried for one target before it is left to the descent.
@@ -41,16 +53,28 @@ struct Spot {
 
 /// The changes that put what a check wanted where the test's own values show up in its operands.
 fn edits(model: &Model, trial: &Trial, need: &Need) -> Vec<Edit> {
-    let fields = trial.fields(model);
-    let mut edits = match need {
+    let (test, mut fields) = (&*trial.test, trial.fields(model));
+    let views = Views::of(&fields);
+    fields.extend(views.fields());
+    let fields = &fields;
+    let mut edits = Structure {
+        model,
+        test,
+        fields,
+    }
+    .edits(need);
+    edits.extend(match *need {
         Need::Numbers {
             left,
             relation,
             right,
-        } => numbers::edits(model, &trial.test, &fields, *left, *relation, *right),
-        Need::Texts { .. } | Need::Parses { .. } => texts::edits(&trial.test, &fields, need),
-    };
-    edits.truncate(EDITS);
+        } => numbers::edits(model, test, fields, left, relation, right),
+        _ => texts::edits(test, fields, need),
+    });
+    edits.truncate(match need {
+        Need::Member { .. } => MEMBERS,
+        _ => EDITS,
+    });
     edits
 }
 
@@ -60,6 +84,7 @@ pub(crate) struct Substitution {
     /// The open target that was aimed at, the operation, the place and the value put there.
     tried: HashSet<(Option<TargetId>, usize, Place, Option<Value>)>,
     tries: HashMap<(TargetId, bool), u32>,
+    growth: Growth,
 }
 
 impl Substitution {
@@ -70,6 +95,9 @@ impl Substitution {
         } else {
             lead.trial
         };
+        if is_novel {
+            self.growth.follow(lab, &trial)?;
+        }
         for Hint { target, need } in &trial.feedback.hints {
             let is_open = !lab.archive.is_covered(*target);
             if is_open {
@@ -84,7 +112,7 @@ impl Substitution {
                     relation: Relation::Equal,
                     right,
                 },
-                Need::Texts { outcome: true, .. } => need,
+                Need::Texts { outcome: true, .. } | Need::Member { .. } => need,
                 _ => continue,
             };
             self.apply(lab, &trial, *target, edge, false)?;
@@ -106,13 +134,13 @@ impl Substitution {
             return Ok(());
         }
         let mut edits = edits(&lab.model, trial, need);
-        if !aimed {
+        if !aimed && !matches!(need, Need::Member { .. }) {
             edits.retain(|edit| !matches!(edit.changed.part, Part::Character(_)));
             edits.truncate(UNAIMED_EDITS);
         }
         for Edit { test, changed } in edits {
             let call = &test.calls[changed.call];
-            let value = call.input.get(&changed.place).cloned();
+            let value = call.input.get(&views::outside(&changed.place)).cloned();
             let operation = lab.model.api.operation_of(call);
             if test != *trial.test
                 && self
@@ -120,11 +148,43 @@ impl Substitution {
                     .insert((aimed.then_some(target), operation, changed.place, value))
             {
                 *tries += 1;
-                if lab.recall(test)?.covers(target) && aimed {
+                let next = lab.recall(test)?;
+                if aimed && (next.covers(target) || conjoin(lab, trial, next, target)?) {
                     break;
                 }
             }
         }
         Ok(())
     }
+}
+
+/// A check such as the equality of two records has several needs, and comes no nearer until all are
+/// met. This goes on for as long as each edit leaves fewer, and tells whether the target is covered.
+fn conjoin(
+    lab: &mut Lab,
+    before: &Trial,
+    after: Rc<Trial>,
+    target: TargetId,
+) -> Result<bool, Stop> {
+    let needs = |trial: &Trial| {
+        trial
+            .feedback
+            .hints
+            .iter()
+            .filter(|hint| hint.target == target)
+            .count()
+    };
+    let Some(need) = after.need(target).filter(|_| needs(&after) < needs(before)) else {
+        return Ok(false);
+    };
+    for edit in edits(&lab.model, &after, need)
+        .into_iter()
+        .take(UNAIMED_EDITS)
+    {
+        let next = lab.recall(edit.test)?;
+        if next.covers(target) || conjoin(lab, &after, next, target)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -24,11 +24,18 @@ pub(super) fn edits(
             // A small number equals some character or length by chance far too often.
             let is_plausible = match (knob.part, other) {
                 (Part::Character(_), Number::Integer(code)) => code >= 32,
-                (Part::Character(_) | Part::Length, Number::Real(_)) => false,
+                (Part::Character(_) | Part::Length | Part::Pieces(_), Number::Real(_)) => false,
                 _ => true,
             };
             if is_plausible && shows(&knob, own) {
                 let steps = satisfying(relation, other, knob.decimals);
+                // The other moment may be the present, which moves on.
+                if let Part::Moment(layout) = knob.part
+                    && relation != Relation::Equal
+                {
+                    let beyond = steps + (steps - knob.steps).signum() * layout.year();
+                    edits.extend(knob.turn(model, test, beyond));
+                }
                 edits.extend(knob.turn(model, test, steps));
                 edits.extend(exactly(model, test, &knob, relation, other));
             } else {

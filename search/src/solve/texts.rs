@@ -1,21 +1,29 @@
-//! Edits for string comparisons and number parsing.
+//! Edits for comparisons, patterns, parsing and look-ups of text.
 //!
 //! These write the app's own constants, so they are free to name a host. The agent that supplied
 //! them also refuses the app's connections.
 
-use tapfuzz_jvm_agent::{Need, Numeral, TextRelation};
+use tapfuzz_jvm_agent::{Need, TextRelation};
+use tapfuzz_lattice::Format;
+use tapfuzz_regular::Language;
 
 use super::knob::Part;
-use super::{Edit, Spot};
+use super::{Edit, Spot, views};
 use crate::Test;
 use crate::model::Field;
 
 /// Digits for where a number may be expected. They are unusual, to be found again in an operand.
 const DIGITS: &str = "1093";
 
+const OWN_MEMBERS: usize = 3;
+
 pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
     let mut ranked = Vec::new();
-    for (have, wants) in rewrites(need) {
+    for (have, mut wants) in rewrites(need) {
+        // The app may decode what we send once more.
+        let escaped = wants.iter().filter(|want| want.contains(['%', '+']));
+        let escaped: Vec<_> = escaped.map(|want| views::percent_encoded(want)).collect();
+        wants.extend(escaped);
         for field in fields {
             let Some(text) = field.value.text() else {
                 continue;
@@ -24,7 +32,12 @@ pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
                 let Some((fit, new)) = transplant(text, have, want) else {
                     continue;
                 };
+                // A member of a table of the app's is part of our text only by chance.
+                let is_chance = matches!(need, Need::Member { key, .. } if key != have)
+                    && fit != Fit::Whole
+                    && (fit != Fit::Inside || have.len() < 3);
                 if new == text
+                    || is_chance
                     || !(field.free || fit == Fit::Whole || (fit == Fit::Inside && have.len() > 3))
                 {
                     continue;
@@ -86,16 +99,61 @@ pub(super) fn rewrites(need: &Need) -> Vec<(&str, Vec<String>)> {
             ),
             (argument, vec![format!("q{argument}q")]),
         ],
-        Need::Parses { text, numeral } => {
-            let mut wants = vec![
-                DIGITS.to_owned(),
-                "7".repeat(text.chars().count().clamp(1, 9)),
-            ];
-            wants.extend((*numeral == Numeral::Real).then(|| format!("{DIGITS}.5")));
-            vec![(text, wants)]
+        Need::Parses { text, example } => {
+            // An earlier check may have fixed the length of a number.
+            let same_length = "7".repeat(text.chars().count().clamp(1, 9));
+            let is_number = example.parse::<f64>().is_ok();
+            let wants = [example.clone()]
+                .into_iter()
+                .chain(is_number.then_some(same_length));
+            vec![(text, wants.collect())]
         }
-        Need::Numbers { .. } => Vec::new(),
+        Need::Matches {
+            text,
+            pattern,
+            outcome,
+        } => vec![(text, matching(text, pattern, *outcome))],
+        Need::Member { key, members } => {
+            // Either the key is ours, or the members are.
+            let own = members.iter().take(OWN_MEMBERS);
+            let own = own.map(|member| (member.as_str(), vec![key.clone()]));
+            [(key.as_str(), members.clone())]
+                .into_iter()
+                .chain(own)
+                .collect()
+        }
+        Need::Numbers { .. } | Need::Fits { .. } | Need::Input { .. } => Vec::new(),
     }
+}
+
+/// Texts for which matching gives `outcome`. A value of a known format goes first if it matches,
+/// since it may have to pass as one later.
+fn matching(text: &str, pattern: &str, outcome: bool) -> Vec<String> {
+    let Some(language) = Language::new(pattern) else {
+        return Vec::new();
+    };
+    let gives = |text: &String| (language.distance(text) == Some(0)) == outcome;
+    if !outcome {
+        let spoilt = [format!("{text}~"), "q".into(), "7".into(), "~".into()];
+        return spoilt.into_iter().filter(gives).take(2).collect();
+    }
+    let formats = ["email", "url", "date", "date-time", "uuid", "ipv4"];
+    let known = formats.into_iter().filter_map(Format::named);
+    let mut wants: Vec<_> = known
+        .map(|format| format.marker(1093))
+        .filter(gives)
+        .collect();
+    // A pattern that takes several formats asks for none of them.
+    if wants.len() > 1 {
+        wants.clear();
+    }
+    wants.extend(
+        [text, "", DIGITS]
+            .iter()
+            .filter_map(|start| language.repair(start)),
+    );
+    wants.dedup();
+    wants
 }
 
 /// Ways for `subject` to stand in `relation` to `argument`. Some keep all that it had, some keep

@@ -13,6 +13,7 @@ use tapfuzz_jvm_agent::{Need, Number, TargetId};
 
 use super::knob::Part;
 use super::numbers::gap;
+use super::views::Views;
 use super::{Edit, Spot, edits};
 use crate::lab::{Lab, Trial};
 use crate::{Stop, Test};
@@ -80,7 +81,7 @@ impl Aim {
         same_field
             .map(|pin| pin.part)
             .any(|part| match (part, spot.part) {
-                (Part::Number, _)
+                (Part::Number | Part::Moment(_), _)
                 | (Part::Text | Part::Digits(..), Part::Number | Part::Character(_)) => true,
                 _ => part == spot.part,
             })
@@ -108,13 +109,16 @@ impl Descent<'_, '_> {
             return Ok(Some(solved));
         }
         let mut fields = base.fields(&self.lab.model);
+        let views = Views::of(&fields);
+        fields.extend(views.fields());
         fields.retain(|field| field.free);
         fields.truncate(PROBED_FIELDS);
         match need {
             Need::Numbers { left, .. } => {
                 self.slide(aim, &base, &fields, matches!(left, Number::Real(_)))
             }
-            Need::Texts { .. } | Need::Parses { .. } => self.trace(aim, &base, &fields, need),
+            Need::Fits { .. } | Need::Input { .. } => Ok(None),
+            _ => self.trace(aim, &base, &fields, need),
         }
     }
 

@@ -7,6 +7,7 @@ use crate::lab::Trial;
 use crate::model::Field;
 use crate::solve::knob::{Knob, Part};
 use crate::solve::line::Line;
+use crate::solve::views::Views;
 use crate::solve::{Edit, Spot};
 
 const LINE_STEPS: usize = 64;
@@ -38,7 +39,9 @@ impl Descent<'_, '_> {
         for knob in Knob::all(fields) {
             // A number's length and digits add nothing to its value.
             let is_spelling = |(known, _): &(Knob, _)| {
-                known.part == Part::Number && known.is_of_same_field(&knob)
+                matches!(known.part, Part::Number | Part::Moment(_))
+                    && known.is_of_same_field(&knob)
+                    && !matches!(knob.part, Part::Moment(_) | Part::Digits(..))
             };
             if sloped.iter().any(is_spelling) {
                 continue;
@@ -71,7 +74,9 @@ impl Descent<'_, '_> {
             .take(if spots.len() > 1 { spots.len() * 2 } else { 0 })
         {
             let from = best.clone();
-            let fields = from.fields(&self.lab.model);
+            let mut fields = from.fields(&self.lab.model);
+            let views = Views::of(&fields);
+            fields.extend(views.fields());
             let knob = Knob::all(&fields)
                 .into_iter()
                 .find(|knob| knob.spot() == *spot);
@@ -113,7 +118,7 @@ impl Descent<'_, '_> {
         if self.inert.contains(&key) || aim.pins(&key.1) {
             return Ok(Probe::Inert);
         }
-        let has_plateaus = matches!(knob.part, Part::Number | Part::Digits(..));
+        let has_plateaus = matches!(knob.part, Part::Number | Part::Digits(..) | Part::Moment(_));
         let sizes: &[i128] = if has_plateaus {
             &[1, STRIDE, 101]
         } else {

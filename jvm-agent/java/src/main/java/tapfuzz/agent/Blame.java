@@ -4,6 +4,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import tapfuzz.runtime.Ending;
+import tapfuzz.runtime.Journal;
 import tapfuzz.runtime.Throwables.Sighting;
 
 /** Picks, from all that a call threw, the root cause that best explains its failure. */
@@ -60,6 +62,15 @@ final class Blame {
       frame = inner == null ? frame : inner;
     }
     return new Fault(root, frame);
+  }
+
+  /** Notes why the JVM ends, where tapfuzz can read it afterwards. */
+  void tellLastWords(Throwable cause) {
+    Fault fault = new Fault(cause, frameOf(cause));
+    Journal.lastWords(
+        cause instanceof Ending.Exit ? "System.exit" : fault.className,
+        fault.message == null ? "" : fault.message,
+        fault.frame == null ? "" : fault.frame);
   }
 
   private Sighting best(List<Sighting> sightings, boolean inRequest) {

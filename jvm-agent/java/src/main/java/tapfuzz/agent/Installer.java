@@ -3,24 +3,43 @@ package tapfuzz.agent;
 import java.io.File;
 import java.lang.instrument.Instrumentation;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import tapfuzz.agent.rewrite.AppRewriter;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 import tapfuzz.agent.rewrite.Hooks;
 import tapfuzz.agent.rewrite.PlatformRewriter;
+import tapfuzz.agent.routes.Routes;
+import tapfuzz.runtime.Ending;
+import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Journal;
 import tapfuzz.runtime.Network;
+import tapfuzz.runtime.Reflect;
+import tapfuzz.runtime.Regular;
 import tapfuzz.runtime.Shared;
 
 /** Puts the agent's parts together, once the runtime is on the bootstrap class path. */
 final class Installer {
   /** What the constructor of {@link Throwable} comes to use, and so cannot be left to load. */
   private static final String[] EAGER = {
-    "Log", "Requests", "Throwables", "Throwables$Sighting", "Journal", "Network"
+    "Log",
+    "Ending",
+    "Ending$Exit",
+    "Outcomes",
+    "Requests",
+    "Throwables",
+    "Throwables$Sighting",
+    "Journal",
+    "Network"
   };
 
   private Installer() {}
 
   static void install(Settings settings, Instrumentation instrumentation) throws Exception {
+    for (String name : settings.off) {
+      Feature.valueOf(name.toUpperCase(Locale.ROOT)).switchOff();
+    }
     File shared = settings.newFile(".map");
     Shared.open(shared);
     for (String name : EAGER) {
@@ -34,7 +53,14 @@ final class Installer {
     }
     DatabaseClients databases = new DatabaseClients(app);
     Network.allow(databases);
-    Link.open(settings, shared.getName(), new Blame(app));
+    Blame blame = new Blame(app);
+    Link.open(settings, shared.getName(), blame, new Routes(app::includes, instrumentation));
+    Regular.use(settings.nativeLibrary());
+    openMatchers(instrumentation);
+    if (Feature.EXIT.isOn()) {
+      Ending.watch(blame::tellLastWords);
+    }
+    Hooks hooks = Hooks.standard();
 
     // Older sockets are loaded now, so that a failure to guard them is known before the app runs.
     List<Class<?>> platform = new ArrayList<>();
@@ -44,15 +70,28 @@ final class Installer {
     } catch (ClassNotFoundException removed) {
       // From JDK 18 on, all sockets go through sun.nio.ch.Net.
     }
+    PlatformRewriter rewriter = new PlatformRewriter(hooks);
     for (Class<?> loaded : instrumentation.getAllLoadedClasses()) {
-      if (PlatformRewriter.concerns(loaded.getName().replace('.', '/'))) {
+      if (rewriter.concerns(loaded.getName().replace('.', '/'))) {
         platform.add(loaded);
       }
     }
-    Transformer transformer = new Transformer(app, new AppRewriter(Hooks.standard()), databases);
+    Transformer transformer = new Transformer(app, hooks, databases);
     // Transformers that can retransform run last, so JaCoCo sees each class as it was compiled.
     instrumentation.addTransformer(transformer, true);
     instrumentation.retransformClasses(platform.toArray(new Class<?>[0]));
     transformer.requireGuards();
+  }
+
+  /** Lets the runtime, and not the app, read a matcher's text. JDK 8 has no modules to open. */
+  private static void openMatchers(Instrumentation instrumentation) {
+    Object base = Reflect.call(String.class, "getModule");
+    if (base != null) {
+      Set<Object> runtime = Collections.singleton(Reflect.call(Reflect.class, "getModule"));
+      Map<?, ?> opens = Collections.singletonMap("java.util.regex", runtime);
+      Set<?> noSet = Collections.emptySet();
+      Map<?, ?> noMap = Collections.emptyMap();
+      Reflect.call(instrumentation, "redefineModule", base, noSet, noMap, opens, noSet, noMap);
+    }
   }
 }

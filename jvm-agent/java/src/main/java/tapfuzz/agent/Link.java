@@ -10,6 +10,8 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import tapfuzz.agent.routes.Routes;
+import tapfuzz.runtime.Ending;
 import tapfuzz.runtime.Throwables;
 
 /**
@@ -19,26 +21,30 @@ import tapfuzz.runtime.Throwables;
  */
 final class Link implements Runnable {
   private static final int THROWN = 1;
+  private static final int ROUTES = 2;
   private static final int CONNECT_MILLIS = 10_000;
   private static final int SHUTDOWN_MILLIS = 3_000;
 
   private final DataInputStream in;
   private final DataOutputStream out;
   private final Blame blame;
+  private final Routes routes;
 
-  private Link(Socket socket, Blame blame) throws IOException {
+  private Link(Socket socket, Blame blame, Routes routes) throws IOException {
     this.in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
     this.out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
     this.blame = blame;
+    this.routes = routes;
   }
 
   /** Connects and says who we are. It waits for no answer: tapfuzz accepts once the app is up. */
-  static void open(Settings settings, String sharedFile, Blame blame) throws IOException {
+  static void open(Settings settings, String sharedFile, Blame blame, Routes routes)
+      throws IOException {
     Socket socket = new Socket(Proxy.NO_PROXY);
     InetAddress loopback = InetAddress.getByAddress(new byte[] {127, 0, 0, 1});
     socket.connect(new InetSocketAddress(loopback, settings.port), CONNECT_MILLIS);
     socket.setTcpNoDelay(true);
-    Link link = new Link(socket, blame);
+    Link link = new Link(socket, blame, routes);
     link.send(settings.token, sharedFile);
     startDaemon(link, "tapfuzz-link");
   }
@@ -46,8 +52,13 @@ final class Link implements Runnable {
   @Override
   public void run() {
     try {
-      while (in.read() == THROWN) {
-        answerThrown(in.readLong());
+      for (int question = in.read(); question >= 0; question = in.read()) {
+        long call = in.readLong();
+        if (question == THROWN) {
+          answerThrown(call);
+        } else if (question == ROUTES) {
+          send(Long.toString(call), routes.document());
+        }
       }
     } catch (IOException closed) {
       // The same as the end of the stream: tapfuzz is gone.
@@ -88,11 +99,8 @@ final class Link implements Runnable {
   private static void exit() {
     try {
       startDaemon(() -> System.exit(1), "tapfuzz-exit");
-      Thread.sleep(SHUTDOWN_MILLIS);
-    } catch (InterruptedException interrupted) {
-      Thread.currentThread().interrupt();
     } finally {
-      Runtime.getRuntime().halt(1);
+      Ending.haltAfter(SHUTDOWN_MILLIS, 1);
     }
   }
 

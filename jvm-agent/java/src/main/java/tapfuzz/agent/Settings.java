@@ -16,6 +16,7 @@ final class Settings {
   final int port;
   final String token;
   final List<String> packages = new ArrayList<>();
+  final List<String> off = new ArrayList<>();
 
   Settings(File file) throws IOException {
     Map<String, String> values = new HashMap<>();
@@ -23,6 +24,8 @@ final class Settings {
       String[] pair = line.split("=", 2);
       if (pair.length == 2 && pair[0].equals("package")) {
         packages.add(pair[1]);
+      } else if (pair.length == 2 && pair[0].equals("off")) {
+        off.add(pair[1]);
       } else if (pair.length == 2) {
         values.put(pair[0], pair[1]);
       }
@@ -33,6 +36,10 @@ final class Settings {
     directory = file.getAbsoluteFile().getParentFile();
     port = Integer.parseInt(values.get("port"));
     token = values.get("token");
+  }
+
+  File nativeLibrary() {
+    return new File(directory, "native-library");
   }
 
   /** Creates a file for this JVM. {@code createTempFile} would start the security providers. */

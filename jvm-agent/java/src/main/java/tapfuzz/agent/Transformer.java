@@ -3,6 +3,7 @@ package tapfuzz.agent;
 import java.lang.instrument.ClassFileTransformer;
 import java.security.ProtectionDomain;
 import tapfuzz.agent.rewrite.AppRewriter;
+import tapfuzz.agent.rewrite.Hooks;
 import tapfuzz.agent.rewrite.PlatformRewriter;
 import tapfuzz.runtime.Journal;
 import tapfuzz.runtime.Probes;
@@ -19,12 +20,14 @@ final class Transformer implements ClassFileTransformer {
 
   private final AppClasses app;
   private final AppRewriter rewriter;
+  private final PlatformRewriter platform;
   private final DatabaseClients databases;
   private volatile Throwable jdkFailure;
 
-  Transformer(AppClasses app, AppRewriter rewriter, DatabaseClients databases) {
+  Transformer(AppClasses app, Hooks hooks, DatabaseClients databases) {
     this.app = app;
-    this.rewriter = rewriter;
+    this.rewriter = new AppRewriter(hooks);
+    this.platform = new PlatformRewriter(hooks);
     this.databases = databases;
   }
 
@@ -42,8 +45,8 @@ final class Transformer implements ClassFileTransformer {
       return null;
     }
     try {
-      if (PlatformRewriter.concerns(name)) {
-        return seesRuntime(loader) ? PlatformRewriter.rewrite(bytes) : null;
+      if (platform.concerns(name)) {
+        return seesRuntime(loader) ? platform.rewrite(bytes) : null;
       }
       if (loader == null) {
         return null;

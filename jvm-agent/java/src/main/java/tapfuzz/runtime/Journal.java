@@ -12,6 +12,7 @@ public final class Journal {
   private static final int NOTICE = 2;
   private static final int LISTENS = 3;
   private static final int AWAITS_CLASSES = 4;
+  private static final int LAST_WORDS = 5;
 
   private static final int MOST_NOTICES = 200;
   private static final Set<String> notices = new HashSet<>();
@@ -48,6 +49,12 @@ public final class Journal {
   /** Says that the app's classes exist, though none may have been loaded yet. */
   public static void awaitsClasses() {
     append(entry(AWAITS_CLASSES, 0));
+  }
+
+  /** Says why this JVM is about to end. An empty message or frame stands for none. */
+  public static void lastWords(String className, String message, String frame) {
+    ByteBuffer entry = entry(LAST_WORDS, sizeOf(className) + sizeOf(message) + sizeOf(frame));
+    append(putText(putText(putText(entry, className), message), frame));
   }
 
   private static ByteBuffer entry(int type, int size) {

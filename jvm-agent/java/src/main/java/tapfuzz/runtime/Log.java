@@ -17,8 +17,15 @@ final class Log {
   static final int FLOATS = 4;
   static final int TEXTS = 5;
   static final int PARSES = 6;
+  static final int MATCHES = 7;
+  static final int MEMBER = 8;
+  static final int FITS = 9;
+  static final int INPUT = 10;
 
   static final int LONGEST_TEXT = 1024;
+
+  /** Of a pattern, a schema or a list of keys. */
+  private static final int LONGEST_FORM = 0xffff;
 
   private static final int RECORD_SIZE = 32;
   private static final int NUMBER_SAMPLES = 3;
@@ -102,9 +109,10 @@ final class Log {
   private static synchronized void addTexts(
       Target target, long call, double distance, long sample, int tag, String left, String right) {
     if (turnTo(call)) {
-      boolean fits = textBytes <= Shared.REGION - 4 * LONGEST_TEXT;
-      long first = fits ? store(left) : 0;
-      long second = fits ? store(right) : 0;
+      boolean fits = textBytes <= Shared.REGION - 4 * LONGEST_FORM;
+      int kind = tag & 0xff;
+      long first = fits ? store(left, kind == FITS ? LONGEST_FORM : LONGEST_TEXT) : 0;
+      long second = fits ? store(right, kind == TEXTS ? LONGEST_TEXT : LONGEST_FORM) : 0;
       addMiss(target, call, distance, sample, TEXT_SAMPLES, fits ? tag : MISSED, first, second);
     }
   }
@@ -181,8 +189,8 @@ final class Log {
   }
 
   /** Copies a text to the text region, and gives its offset and length as one operand. */
-  private static long store(String text) {
-    int length = Math.min(text.length(), LONGEST_TEXT);
+  private static long store(String text, int longest) {
+    int length = Math.min(text.length(), longest);
     int start = textBytes;
     for (int i = 0; i < length; i++) {
       MEMORY.putChar(Shared.TEXTS + start + 2 * i, text.charAt(i));

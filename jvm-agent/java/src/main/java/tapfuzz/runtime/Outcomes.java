@@ -25,7 +25,8 @@ public final class Outcomes {
   public static void missIntegers(int id, long left, int relation, long right) {
     long gap = left > right ? left - right : right - left;
     double size = gap >= 0 ? gap : gap + 0x1p64;
-    double distance = Relation.isStrict(relation) ? size + 1 : size;
+    // Times are cut to whole seconds, so two that differ may look the same.
+    double distance = Math.max(Relation.isStrict(relation) ? size + 1 : size, 0.5);
     Log.miss(Target.of(id), Log.call(), distance, Log.INTEGERS | relation << 8, left, right);
   }
 
@@ -48,9 +49,16 @@ public final class Outcomes {
     }
   }
 
-  /** A miss because {@code text} is no number. */
-  public static void missParse(int id, String text, boolean real, double distance) {
-    Log.miss(Target.of(id), Log.call(), distance, Log.PARSES | (real ? 1 << 8 : 0), text, "");
+  /** Covers the first of two outcomes or else the second, and gives the id of the other. */
+  public static int decide(boolean isFirst, int id) {
+    cover(isFirst ? id : id + 1);
+    return isFirst ? id + 1 : id;
+  }
+
+  /** The number of the call that this thread works for, or 0 if there is none. */
+  public static long call() {
+    long call = Log.call();
+    return call <= Shared.START_UP || Requests.isLeftOver(call) ? 0 : call;
   }
 
   /** Whether the target may spend more work in this call. This keeps hot loops cheap. */

@@ -1,6 +1,7 @@
 package tapfuzz.runtime;
 
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * What rewritten code calls just before a jump or a switch, with a copy of its operands. For a
@@ -44,7 +45,14 @@ public final class Probes {
   }
 
   public static void references(Object left, Object right, int id) {
-    jump(left == right ? 0 : 1, id);
+    if (left instanceof Enum && right instanceof Enum && Feature.COMPARISONS.isOn()) {
+      boolean jumps = Relation.holds(Target.of(id).relation, left == right ? 0 : 1);
+      int missed = Outcomes.decide(jumps, id);
+      Outcomes.missTexts(
+          missed, Seen.text(left), TextRelation.EQUALS, Seen.text(right), left != right);
+    } else {
+      jump(left == right ? 0 : 1, id);
+    }
   }
 
   public static void intSwitch(int value, int id) {
@@ -76,6 +84,53 @@ public final class Probes {
     }
   }
 
+  /** Which case stands for which constant is the compiler's secret, so each is offered all. */
+  public static void enumSwitch(int value, Object constant, int id) {
+    int[] labels = (int[]) Target.of(id).labels;
+    int taken = indexOf(labels, value);
+    Outcomes.cover(id + taken);
+    if (constant instanceof Enum && Outcomes.affords(id, 4L * Needs.WORK)) {
+      Object[] all = ((Enum<?>) constant).getDeclaringClass().getEnumConstants();
+      List<String> others = Containers.texts(Containers.members(all));
+      others.remove(Seen.text(constant));
+      for (int i = 0; i <= labels.length; i++) {
+        if (i != taken) {
+          Needs.member(id + i, Seen.text(constant), others);
+        }
+      }
+    }
+  }
+
+  /**
+   * Gives hints for a switch on patterns, whose outcomes {@link #tokenSwitch} reports. Each label
+   * is a constant, a schema in an array of one, or null.
+   */
+  public static void patternSwitch(Object value, int id) {
+    Object[] labels = Target.of(id).patterns;
+    if (value == null || !Outcomes.affords(id, Needs.WORK)) {
+      return;
+    }
+    for (int i = 0; i < labels.length; i++) {
+      String text = Seen.text(value);
+      if (labels[i] instanceof String[]) {
+        Needs.fits(id + i, Seen.of(value), ((String[]) labels[i])[0]);
+      } else if (labels[i] instanceof String && text != null && !text.equals(labels[i])) {
+        Outcomes.missTexts(id + i, text, TextRelation.EQUALS, (String) labels[i], true);
+      } else if (labels[i] instanceof Integer && value instanceof Integer) {
+        Outcomes.missIntegers(id + i, (Integer) value, Relation.EQUAL, (Integer) labels[i]);
+      }
+    }
+  }
+
+  /** A cast to a type that JSON is parsed into, or a test for one. Its one outcome is a fit. */
+  public static void cast(Object value, boolean fits, int id) {
+    if (fits) {
+      Outcomes.cover(id);
+    } else if (value != null && Outcomes.affords(id, Needs.WORK)) {
+      Needs.fits(id, Seen.of(value), (String) Target.of(id).labels);
+    }
+  }
+
   public static void stringSwitch(String value, int id) {
     if (value == null) {
       return;
@@ -83,7 +138,7 @@ public final class Probes {
     String[] labels = (String[]) Target.of(id).labels;
     int found = Arrays.binarySearch(labels, value);
     Outcomes.cover(id + (found < 0 ? labels.length : found));
-    if (Outcomes.affords(id + labels.length, 32L * labels.length)) {
+    if (Feature.SWITCHES.isOn() && Outcomes.affords(id + labels.length, 32L * labels.length)) {
       for (int i = 0; i < labels.length; i++) {
         int missed = i == found ? labels.length : i;
         Outcomes.missTexts(id + missed, value, TextRelation.EQUALS, labels[i], i != found);

@@ -11,7 +11,7 @@ public final class Relation {
 
   private Relation() {}
 
-  static int negate(int relation) {
+  public static int negate(int relation) {
     return relation ^ 1;
   }
 

@@ -9,6 +9,9 @@ public final class Requests {
 
   private long call;
 
+  /** When it was first seen to have outlived its call, or 0. */
+  private long leftSince;
+
   private Requests() {}
 
   public static void enter() {
@@ -19,6 +22,7 @@ public final class Requests {
     }
     if (request.depth++ == 0) {
       request.call = Log.call();
+      request.leftSince = 0;
       Shared.memory.putInt(Shared.HAS_SERVED, 1);
       Log.countRequest(request.call, 1);
     }
@@ -36,9 +40,21 @@ public final class Requests {
     leave();
   }
 
-  static boolean isHandling() {
+  public static boolean isHandling() {
     Requests request = CURRENT.get();
     return request != null && request.depth > 0;
+  }
+
+  /** For how long this thread's request is known to have outlived its call. */
+  static long nanosLeftOver() {
+    Requests request = CURRENT.get();
+    if (request.call <= Shared.START_UP || request.call == Log.call()) {
+      return 0;
+    }
+    if (request.leftSince == 0) {
+      request.leftSince = System.nanoTime();
+    }
+    return System.nanoTime() - request.leftSince;
   }
 
   /** Whether this thread is still busy with a request from before the given call. */

@@ -27,8 +27,16 @@ public final class Target {
   /** On the first outcome of a comparison: the {@link Relation} under which it jumps. */
   public int relation;
 
-  /** On the first outcome of a switch: its labels, as sorted {@code int[]} or {@code String[]}. */
+  /** On the first outcome of a switch: its labels. On that of a cast: the schema of its type. */
   public Object labels;
+
+  /** On the first outcome of a switch on patterns: what each of its cases takes. */
+  public Object[] patterns;
+
+  /** On the first outcome of a hook: the class, with slashes, and the method that was called. */
+  public String owner;
+
+  public String method;
 
   /** The last call that covered it. */
   long covered;
@@ -65,7 +73,18 @@ public final class Target {
     return Arrays.copyOfRange(all, count - names.length, count);
   }
 
-  static Target of(int id) {
+  /** Creates the outcomes of a check that a library makes for a class, and gives the first id. */
+  public static int announce(String className, String check, int outcomes) {
+    String[] names = new String[outcomes];
+    for (int i = 0; i < outcomes; i++) {
+      names[i] = check + "." + i;
+    }
+    Target[] created = create(Kind.CHECK, 0, names);
+    Journal.targets(className, Arrays.asList(created));
+    return created[0].id;
+  }
+
+  public static Target of(int id) {
     return all[id];
   }
 }

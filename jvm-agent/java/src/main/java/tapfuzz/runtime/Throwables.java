@@ -36,6 +36,7 @@ public final class Throwables {
     PrivilegedActionException.class
   };
 
+  private static final Class<?> STOPPED = Runaway.Stopped.class;
   private static final Class<?> REFLECTED = InvocationTargetException.class;
   private static final ArrayDeque<Sighting> sightings = new ArrayDeque<>();
   private static long sighted;
@@ -52,6 +53,7 @@ public final class Throwables {
   /** Called when a throwable leaves the app. The first counts: error pages can fail in turn. */
   public static void escaped(Throwable thrown) {
     add(thrown, true);
+    Ending.ifOutOfMemory(thrown);
   }
 
   /** Drops a throwable that a hook caused. */
@@ -73,7 +75,7 @@ public final class Throwables {
         return !REFLECTED.isInstance(thrown);
       }
     }
-    return thrown.getClass() == Throwable.class;
+    return thrown.getClass() == Throwable.class || STOPPED.isInstance(thrown);
   }
 
   private static void add(Throwable thrown, boolean escaped) {

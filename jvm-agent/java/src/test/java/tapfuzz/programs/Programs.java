@@ -1,10 +1,30 @@
 package tapfuzz.programs;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.gson.JsonParser;
+import java.lang.reflect.InvocationTargetException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.net.URI;
+import java.text.SimpleDateFormat;
+import java.time.DayOfWeek;
+import java.time.LocalDate;
+import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
+import java.util.Base64;
+import java.util.Date;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.regex.Pattern;
 import kotlin.jvm.internal.Intrinsics;
+import kotlin.text.Regex;
+import kotlin.text.StringsKt;
 
 /** Small programs that between them meet every probe and hook. */
 public final class Programs {
@@ -114,6 +134,108 @@ public final class Programs {
       default:
         return 4;
     }
+  }
+
+  public static Object pieces(String a, String b) {
+    return Arrays.asList(a.indexOf(b), a.lastIndexOf('a'), a.startsWith(b, 1), a.split(b).length);
+  }
+
+  public static Object slices(String a, Integer b) {
+    return Arrays.asList(a.regionMatches(true, b, "A", 0, b), a.substring(b), a.substring(1, b));
+  }
+
+  public static Object patterns(String a, CharSequence b) {
+    return Arrays.asList(
+        Pattern.matches(a, b), Pattern.compile(a).matcher(b).find(), "a".matches(a));
+  }
+
+  public static Object kotlinStrings(String a, CharSequence b) {
+    return Arrays.asList(
+        StringsKt.toIntOrNull(a),
+        StringsKt.substringAfter(a, ',', a),
+        StringsKt.isBlank(b),
+        StringsKt.contains(b, a, true),
+        new Regex(a).matches(b));
+  }
+
+  public static Object identifiers(String text, Integer way) throws Exception {
+    switch (way) {
+      case -1:
+        return UUID.fromString(text);
+      case 0:
+        return URI.create(text).getHost();
+      case 1:
+        return Base64.getDecoder().decode(text).length;
+      case 2:
+        return Enum.valueOf(DayOfWeek.class, text);
+      case 3:
+        return Boolean.valueOf(text);
+      case 4:
+        return new SimpleDateFormat("yyyy-MM-dd").parse(text);
+      default:
+        return Long.parseLong(text, way);
+    }
+  }
+
+  public static Object dates(CharSequence text, String pattern) {
+    return pattern == null
+        ? LocalDate.parse(text)
+        : LocalDate.parse(text, DateTimeFormatter.ofPattern(pattern));
+  }
+
+  public static Object moments(LocalDate a, LocalDate b) {
+    return Arrays.asList(a.isBefore(b), a.isEqual(b), a.compareTo(b));
+  }
+
+  public static Object oldMoments(Date a, Date b) {
+    return Arrays.asList(a.before(b), a.compareTo(b), a.equals(b));
+  }
+
+  public static Object lists(List<?> a, Object b) {
+    return Arrays.asList(
+        a.contains(b), a.indexOf(b), a.isEmpty(), a.containsAll(a), (String) a.get(2));
+  }
+
+  public static Object maps(Map<?, ?> a, Object b) {
+    return Arrays.asList(
+        a.containsKey(b), a.containsValue(b), a.get(b) instanceof List, (String) a.get(b));
+  }
+
+  public static Object constants(DayOfWeek a, DayOfWeek b) {
+    switch (a) {
+      case MONDAY:
+        return a == b;
+      default:
+        return a.equals(b);
+    }
+  }
+
+  public static Object references(String a, String b) {
+    Predicate<String> bound = a::equals;
+    Function<String, BigDecimal> made = BigDecimal::new;
+    ToLongFunction<String> parsed = Long::parseLong;
+    return Arrays.asList(bound.test(b), made.apply(a), parsed.applyAsLong(b));
+  }
+
+  public static Object reflected(Object a, Object b) throws Exception {
+    try {
+      return Arrays.asList(
+          Object.class.getMethod("equals", Object.class).invoke(a, b),
+          Integer.class.getMethod("parseInt", String.class).invoke(null, b));
+    } catch (InvocationTargetException | IllegalArgumentException | NullPointerException refused) {
+      // How reflection words these changes as it warms up.
+      return refused.getClass();
+    }
+  }
+
+  public static Object jackson(String a, String b) throws Exception {
+    JsonNode root = new ObjectMapper().readTree(a);
+    return Arrays.asList(
+        root.path(b).path(0).asInt(), root.at("/a/1").isArray(), root.get(b).size());
+  }
+
+  public static Object gson(String a, String b) {
+    return JsonParser.parseString(a).getAsJsonObject().getAsJsonArray(b).get(1).getAsInt();
   }
 
   /** Frames here hold objects whose constructors have not run. */

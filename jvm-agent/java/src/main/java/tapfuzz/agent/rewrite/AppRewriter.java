@@ -9,6 +9,7 @@ import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.tree.ClassNode;
 import org.objectweb.asm.tree.MethodNode;
 import org.objectweb.asm.tree.analysis.AnalyzerException;
+import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Journal;
 
 /** Adds probes and hooks to a class of the app, and tells tapfuzz of their targets. */
@@ -62,6 +63,7 @@ public final class AppRewriter {
 
   private ClassTargets insertProbes(ClassNode node, Map<String, Detail> reduced)
       throws AnalyzerException {
+    MethodReferences.bridge(node, hooks);
     ClassTargets targets = new ClassTargets(node.methods);
     for (MethodNode method : node.methods) {
       Detail detail = reduced.getOrDefault(method.name + method.desc, Detail.ALL);
@@ -70,6 +72,9 @@ public final class AppRewriter {
           new CheckProbes(method, targets, hooks).insert(node.name);
         }
         LineProbes.insert(method, targets);
+        if (Feature.RUNAWAY.isOn()) {
+          LoopProbes.insert(node.name, method);
+        }
       }
     }
     return targets;

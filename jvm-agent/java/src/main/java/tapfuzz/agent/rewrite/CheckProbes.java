@@ -1,17 +1,23 @@
 package tapfuzz.agent.rewrite;
 
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.InvokeDynamicInsnNode;
 import org.objectweb.asm.tree.LineNumberNode;
 import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.TypeInsnNode;
 import org.objectweb.asm.tree.analysis.Analyzer;
 import org.objectweb.asm.tree.analysis.AnalyzerException;
 import org.objectweb.asm.tree.analysis.BasicValue;
 import org.objectweb.asm.tree.analysis.Frame;
+import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Relation;
 import tapfuzz.runtime.Target;
 
@@ -19,11 +25,9 @@ import tapfuzz.runtime.Target;
  * Puts probes at a method's jumps and switches, and hooks at its calls.
  *
  * <p>Each is straight-line code that works on copies, so the method's frames stay right. Copies
- * that the stack cannot reach pass through locals above the method's own. A receiver never does:
- * the JVM words a NullPointerException from where the receiver came from.
+ * that the stack cannot reach pass through locals above the method's own.
  */
 final class CheckProbes implements Opcodes {
-  private static final Type OBJECT = Type.getType(Object.class);
 
   private final MethodNode method;
   private final ClassTargets targets;
@@ -32,6 +36,9 @@ final class CheckProbes implements Opcodes {
 
   /** Instructions that an earlier probe already accounts for. */
   private final Set<AbstractInsnNode> done = new HashSet<>();
+
+  /** For a switch on an enum or on patterns, the call that gives it its number. */
+  private final Map<AbstractInsnNode, AbstractInsnNode> sources = new HashMap<>();
 
   private int line;
 
@@ -45,6 +52,11 @@ final class CheckProbes implements Opcodes {
   void insert(String owner) throws AnalyzerException {
     Frame<BasicValue>[] frames = new Analyzer<>(new Meanings(hooks)).analyze(owner, method);
     AbstractInsnNode[] code = method.instructions.toArray();
+    for (AbstractInsnNode insn : code) {
+      if (Switches.isSwitch(insn)) {
+        sources.put(insn, Switches.source(insn));
+      }
+    }
     for (int i = 0; i < code.length; i++) {
       if (code[i] instanceof LineNumberNode) {
         line = ((LineNumberNode) code[i]).line;
@@ -69,9 +81,9 @@ final class CheckProbes implements Opcodes {
     } else if (opcode == IFNULL || opcode == IFNONNULL) {
       referenceJump(insn, new Code().op(DUP).op(ACONST_NULL), opcode == IFNULL);
     } else if (Switches.isSwitch(insn)) {
-      int[] labels = Switches.intLabels(insn);
-      String probe = Meanings.isQuantity(peek(frame, 0)) ? "intSwitch" : "tokenSwitch";
-      before(insn, cases(labels, labels.length).call("Probes", probe, "(II)V"));
+      intSwitch(insn, Meanings.isQuantity(peek(frame, 0)));
+    } else if (opcode == CHECKCAST || opcode == INSTANCEOF) {
+      cast((TypeInsnNode) insn);
     } else if (insn instanceof MethodInsnNode) {
       call((MethodInsnNode) insn);
     }
@@ -114,45 +126,46 @@ final class CheckProbes implements Opcodes {
 
   private void call(MethodInsnNode call) {
     String[] labels = Switches.stringLabels(call, done);
-    Hooks.Binding hook = hooks.of(call);
+    List<Hooks.Binding> bound = hooks.of(call);
     if (labels.length > 0) {
-      Code operands = cases(labels, labels.length);
+      Code operands = new Code().op(DUP).push(cases(labels, labels.length).id);
       before(call, operands.call("Probes", "stringSwitch", "(Ljava/lang/String;I)V"));
-    } else if (hook != null) {
-      hook(call, hook);
+    } else if (!bound.isEmpty()) {
+      HookCalls.around(method, call, bound, spare, this::checks);
     }
   }
 
-  private void hook(MethodInsnNode call, Hooks.Binding hook) {
-    Type[] arguments = Type.getArgumentTypes(call.desc);
-    int[] slots = new int[arguments.length];
-    for (int i = 0, slot = spare + 1; i < slots.length; slot += arguments[i++].getSize()) {
-      slots[i] = slot;
+  private void intSwitch(AbstractInsnNode insn, boolean isQuantity) {
+    int[] labels = Switches.intLabels(insn);
+    Target first = cases(labels, labels.length);
+    AbstractInsnNode source = Feature.SWITCHES.isOn() ? sources.get(insn) : null;
+    if (source instanceof MethodInsnNode) {
+      before(source, new Code().op(DUP).store(Code.OBJECT, spare));
+      Code operands = new Code().op(DUP).load(Code.OBJECT, spare).push(first.id);
+      before(insn, operands.call("Probes", "enumSwitch", "(ILjava/lang/Object;I)V"));
+      return;
     }
-    Code save = new Code();
-    for (int i = slots.length - 1; i >= 0; i--) {
-      save.store(arguments[i], slots[i]);
+    if (source instanceof InvokeDynamicInsnNode) {
+      first.patterns = Switches.patterns((InvokeDynamicInsnNode) source, labels);
+      Code operands = new Code().op(DUP2).op(POP).push(first.id);
+      before(source, operands.call("Probes", "patternSwitch", "(Ljava/lang/Object;I)V"));
     }
-    Code observe = new Code();
-    if (hook.kind.runsAfter) {
-      observe.op(Type.getReturnType(call.desc).getSize() == 2 ? DUP2 : DUP);
+    String probe = isQuantity && Feature.SWITCHES.isOn() ? "intSwitch" : "tokenSwitch";
+    before(insn, new Code().op(DUP).push(first.id).call("Probes", probe, "(II)V"));
+  }
+
+  private void cast(TypeInsnNode cast) {
+    String schema = JsonTypes.schemaOf(cast.desc);
+    if (schema != null && Feature.JSON.isOn()) {
+      Target fits = checks(1);
+      fits.labels = schema;
+      Code operands = new Code().op(DUP).op(DUP).add(new TypeInsnNode(INSTANCEOF, cast.desc));
+      before(cast, operands.push(fits.id).call("Probes", "cast", "(Ljava/lang/Object;ZI)V"));
     }
-    if (hook.hasReceiver) {
-      save.op(DUP).store(OBJECT, spare);
-      observe.load(OBJECT, spare);
-    }
-    for (int i = 0; i < slots.length; i++) {
-      save.load(arguments[i], slots[i]);
-      observe.load(arguments[i], slots[i]);
-    }
-    int id = targets.outcomes(method, Target.Kind.CHECK, line, hook.kind.outcomes).id;
-    observe.push(id).add(hook.invocation());
-    before(call, save);
-    if (hook.kind.runsAfter) {
-      method.instructions.insert(call, observe.list);
-    } else {
-      before(call, observe);
-    }
+  }
+
+  private Target checks(int count) {
+    return targets.outcomes(method, Target.Kind.CHECK, line, count);
   }
 
   /** Creates the two targets of a jump, and gives the id of the first. */
@@ -162,11 +175,11 @@ final class CheckProbes implements Opcodes {
     return first.id;
   }
 
-  /** Creates the targets of a switch, and gives the code for its probe's operands. */
-  private Code cases(Object labels, int count) {
+  /** Creates the targets of a switch, and gives the first. */
+  private Target cases(Object labels, int count) {
     Target first = targets.outcomes(method, Target.Kind.BRANCH, line, count + 1);
     first.labels = labels;
-    return new Code().op(DUP).push(first.id);
+    return first;
   }
 
   private void before(AbstractInsnNode insn, Code code) {

@@ -12,6 +12,8 @@ import org.objectweb.asm.tree.VarInsnNode;
 
 /** A short run of instructions to insert. */
 final class Code {
+  static final Type OBJECT = Type.getType(Object.class);
+
   final InsnList list = new InsnList();
 
   Code add(AbstractInsnNode insn) {

@@ -10,10 +10,11 @@ import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.analysis.AnalyzerException;
 import org.objectweb.asm.tree.analysis.BasicInterpreter;
 import org.objectweb.asm.tree.analysis.BasicValue;
+import tapfuzz.runtime.hooks.Hook;
 
 /**
  * Follows a method's ints to tell quantities from those that only stand for something: booleans,
- * hash codes, enum ordinals, the results of hooked calls. The operands of those would mislead.
+ * hash codes, enum ordinals, the results of comparing. The operands of those would mislead.
  */
 final class Meanings extends BasicInterpreter {
   // A BasicValue is known by its type, so these borrow types that the interpreter never uses.
@@ -103,9 +104,9 @@ final class Meanings extends BasicInterpreter {
     if (call.name.startsWith("$SWITCH_TABLE$") && call.desc.equals("()[I")) {
       return TOKENS;
     }
-    Hooks.Binding hook = hooks.of(call);
+    List<Hooks.Binding> bound = hooks.of(call);
     boolean isToken =
-        (hook != null && hook.kind.runsAfter)
+        (!bound.isEmpty() && bound.get(0).kind == Hook.Kind.ORDER)
             || call.name.equals("hashCode")
             || call.name.equals("ordinal")
             || call.name.equals("compareTo");

@@ -1,5 +1,6 @@
 package tapfuzz.agent.rewrite;
 
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import org.objectweb.asm.ClassReader;
@@ -13,7 +14,7 @@ import org.objectweb.asm.tree.LabelNode;
 import org.objectweb.asm.tree.MethodNode;
 import org.objectweb.asm.tree.TryCatchBlockNode;
 
-/** Makes a few methods of the JDK and of servers report to the runtime. */
+/** Makes a few methods of the JDK, of servers and of libraries report to the runtime. */
 public final class PlatformRewriter implements Opcodes {
   private enum Patch {
     REQUEST,
@@ -25,7 +26,6 @@ public final class PlatformRewriter implements Opcodes {
     NAME
   }
 
-  private static final Type OBJECT = Type.getType(Object.class);
   private static final String ADDRESS_AND_PORT = "Ljava/net/InetAddress;I";
 
   /** By class, then by the start of a method's name and descriptor. */
@@ -40,6 +40,13 @@ public final class PlatformRewriter implements Opcodes {
     add(Patch.REQUEST, "javax/servlet/http/HttpServlet", "service(");
     add(Patch.REQUEST, "jakarta/servlet/http/HttpServlet", "service(");
     add(Patch.REQUEST, "com/sun/net/httpserver/Filter$Chain", "doFilter(");
+    add(Patch.REQUEST, "reactor/netty/http/server/HttpServer$HttpServerHandle", "onStateChange(");
+    add(Patch.FAILURE, "org/glassfish/jersey/server/ServerRuntime$Responder", "mapException(");
+    for (String boot : new String[] {"autoconfigure/web/reactive", "webflux/autoconfigure"}) {
+      String handler =
+          "org/springframework/boot/" + boot + "/error/AbstractErrorWebExceptionHandler";
+      add(Patch.FAILURE, handler, "handle(");
+    }
     add(Patch.THROWABLE, "java/lang/Throwable", "<init>(");
     add(
         Patch.FAILURE,
@@ -60,15 +67,19 @@ public final class PlatformRewriter implements Opcodes {
     add(Patch.NAME, "java/net/InetSocketAddress", "createUnresolved(Ljava/lang/String;I)");
   }
 
-  private PlatformRewriter() {}
+  private final Hooks hooks;
+
+  public PlatformRewriter(Hooks hooks) {
+    this.hooks = hooks;
+  }
 
   private static void add(Patch patch, String owner, String method) {
     PATCHES.putIfAbsent(owner, new HashMap<>());
     PATCHES.get(owner).put(method, patch);
   }
 
-  public static boolean concerns(String className) {
-    return PATCHES.containsKey(className);
+  public boolean concerns(String className) {
+    return PATCHES.containsKey(className) || hooks.enters(className);
   }
 
   /**
@@ -76,12 +87,22 @@ public final class PlatformRewriter implements Opcodes {
    *
    * @throws IllegalStateException if the class lacks a method that guards connections
    */
-  public static byte[] rewrite(byte[] original) {
+  public byte[] rewrite(byte[] original) {
     ClassReader reader = new ClassReader(original);
     ClassNode node = new ClassNode();
     reader.accept(node, 0);
     boolean changed = false;
-    for (Map.Entry<String, Patch> patch : PATCHES.get(node.name).entrySet()) {
+    for (MethodNode method : node.methods) {
+      boolean hasReceiver = (method.access & ACC_STATIC) == 0;
+      for (Hooks.Binding hook : hooks.within(node.name, method.name, method.desc, hasReceiver)) {
+        if (method.instructions.size() > 0 && (method.access & ACC_BRIDGE) == 0) {
+          HookCalls.inside(method, hook);
+          changed = true;
+        }
+      }
+    }
+    Map<String, Patch> patches = PATCHES.getOrDefault(node.name, Collections.emptyMap());
+    for (Map.Entry<String, Patch> patch : patches.entrySet()) {
       boolean found = false;
       for (MethodNode method : node.methods) {
         if (method.instructions.size() > 0
@@ -113,22 +134,22 @@ public final class PlatformRewriter implements Opcodes {
         reportConstruction(method);
         break;
       case FAILURE:
-        code.load(OBJECT, last).call("Throwables", "escaped", "(Ljava/lang/Throwable;)V");
+        code.load(Code.OBJECT, last).call("Throwables", "escaped", "(Ljava/lang/Throwable;)V");
         break;
       case CONNECT:
         // One of them takes a timeout after the port.
         int port = method.desc.contains(ADDRESS_AND_PORT + "I)") ? last - 1 : last;
-        code.load(OBJECT, port - 1).load(Type.INT_TYPE, port);
+        code.load(Code.OBJECT, port - 1).load(Type.INT_TYPE, port);
         code.call("Network", "connecting", "(" + ADDRESS_AND_PORT + ")V");
         break;
       case SEND:
-        code.load(OBJECT, last).call("Network", "sending", "(Ljava/lang/Object;)V");
+        code.load(Code.OBJECT, last).call("Network", "sending", "(Ljava/lang/Object;)V");
         break;
       case BIND:
         code.load(Type.INT_TYPE, last).call("Network", "binding", "(I)V");
         break;
       case NAME:
-        code.load(OBJECT, last - 1).load(Type.INT_TYPE, last);
+        code.load(Code.OBJECT, last - 1).load(Type.INT_TYPE, last);
         code.call("Network", "naming", "(Ljava/lang/String;I)V");
         break;
     }
@@ -138,7 +159,7 @@ public final class PlatformRewriter implements Opcodes {
   private static void reportConstruction(MethodNode constructor) {
     for (AbstractInsnNode insn : constructor.instructions.toArray()) {
       if (insn.getOpcode() == RETURN) {
-        Code code = new Code().load(OBJECT, 0);
+        Code code = new Code().load(Code.OBJECT, 0);
         code.call("Throwables", "constructed", "(Ljava/lang/Throwable;)V");
         constructor.instructions.insertBefore(insn, code.list);
       }

@@ -5,8 +5,11 @@ import java.util.HashSet;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import org.objectweb.asm.Handle;
 import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.InvokeDynamicInsnNode;
 import org.objectweb.asm.tree.JumpInsnNode;
 import org.objectweb.asm.tree.LdcInsnNode;
 import org.objectweb.asm.tree.LookupSwitchInsnNode;
@@ -75,6 +78,44 @@ final class Switches {
     plumbing.addAll(found);
     plumbing.add(hashSwitch);
     return labels.toArray(new String[0]);
+  }
+
+  /**
+   * The call of {@code ordinal}, or of a switch's bootstrap method, that leads straight to a
+   * switch. Null if none does.
+   */
+  static AbstractInsnNode source(AbstractInsnNode aSwitch) {
+    AbstractInsnNode insn = aSwitch.getPrevious();
+    if (insn instanceof InvokeDynamicInsnNode) {
+      Handle bootstrap = ((InvokeDynamicInsnNode) insn).bsm;
+      return bootstrap.getOwner().equals("java/lang/runtime/SwitchBootstraps") ? insn : null;
+    }
+    // Kotlin tests for null first, and joins the two ways at a label, where a spare local is lost.
+    while (insn != null
+        && (insn.getOpcode() == Opcodes.IALOAD
+            || insn.getOpcode() == Opcodes.SWAP
+            || insn.getOpcode() == Opcodes.GETSTATIC)) {
+      insn = insn.getPrevious();
+    }
+    boolean isOrdinal =
+        insn != null
+            && insn.getOpcode() == Opcodes.INVOKEVIRTUAL
+            && (((MethodInsnNode) insn).name + ((MethodInsnNode) insn).desc).equals("ordinal()I");
+    return isOrdinal ? insn : null;
+  }
+
+  /** What each of the labels stands for, as {@code Probes.patternSwitch} takes it. */
+  static Object[] patterns(InvokeDynamicInsnNode bootstrap, int[] labels) {
+    Object[] patterns = new Object[labels.length];
+    for (int i = 0; i < labels.length; i++) {
+      boolean isPattern = labels[i] >= 0 && labels[i] < bootstrap.bsmArgs.length;
+      patterns[i] = isPattern ? bootstrap.bsmArgs[labels[i]] : null;
+      if (patterns[i] instanceof Type) {
+        String schema = JsonTypes.schemaOf(((Type) patterns[i]).getInternalName());
+        patterns[i] = schema == null ? null : new String[] {schema};
+      }
+    }
+    return patterns;
   }
 
   /** The next real instruction, or null. */

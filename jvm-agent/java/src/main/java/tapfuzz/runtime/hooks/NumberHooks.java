@@ -2,29 +2,43 @@ package tapfuzz.runtime.hooks;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.OffsetDateTime;
+import java.time.Year;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
+import java.time.temporal.ChronoField;
+import java.util.Date;
+import java.util.GregorianCalendar;
 import tapfuzz.runtime.Outcomes;
 import tapfuzz.runtime.Relation;
+import tapfuzz.runtime.Seen;
+import tapfuzz.runtime.Target;
 
-/** Comparisons of numbers that are made by a call and not by an instruction. */
+/** Comparisons of numbers and times that are made by a call and not by an instruction. */
 public final class NumberHooks {
   /** The relation that each outcome of an order needs. */
   private static final int[] ORDERS = {Relation.LESS, Relation.EQUAL, Relation.GREATER};
 
-  /** Longer numbers are slow to convert, and beyond a double anyway. */
-  private static final int MOST_BITS = 1024;
+  private static final String KOTLIN = "kotlin/jvm/internal/Intrinsics.compare";
 
   private NumberHooks() {}
 
   @Hook(
       kind = Hook.Kind.ORDER,
-      functions = {"java/lang/Integer.compare(II)I", "kotlin/jvm/internal/Intrinsics.compare(II)I"})
+      functions = {"java/lang/Integer.compare", KOTLIN})
   public static void compareInts(int order, int left, int right, int id) {
     compareLongs(order, left, right, id);
   }
 
   @Hook(
       kind = Hook.Kind.ORDER,
-      functions = {"java/lang/Long.compare(JJ)I", "kotlin/jvm/internal/Intrinsics.compare(JJ)I"})
+      functions = {"java/lang/Long.compare", KOTLIN})
   public static void compareLongs(int order, long left, long right, int id) {
     int taken = cover(order, id);
     for (int i = 0; i < ORDERS.length; i++) {
@@ -34,68 +48,57 @@ public final class NumberHooks {
     }
   }
 
-  @Hook(kind = Hook.Kind.ORDER, functions = "java/lang/Float.compare(FF)I")
+  @Hook(kind = Hook.Kind.ORDER, functions = "java/lang/Float.compare")
   public static void compareFloats(int order, float left, float right, int id) {
-    compareReals(order, left, right, true, id);
+    compareTo(order, left, right, id);
   }
 
-  @Hook(kind = Hook.Kind.ORDER, functions = "java/lang/Double.compare(DD)I")
+  @Hook(kind = Hook.Kind.ORDER, functions = "java/lang/Double.compare")
   public static void compareDoubles(int order, double left, double right, int id) {
-    compareReals(order, left, right, false, id);
+    compareTo(order, left, right, id);
   }
 
-  @Hook(
-      kind = Hook.Kind.ORDER,
-      methods = {
-        "java/lang/Byte.compareTo(Ljava/lang/Byte;)I",
-        "java/lang/Short.compareTo(Ljava/lang/Short;)I",
-        "java/lang/Integer.compareTo(Ljava/lang/Integer;)I",
-        "java/lang/Long.compareTo(Ljava/lang/Long;)I",
-        "java/lang/Float.compareTo(Ljava/lang/Float;)I",
-        "java/lang/Double.compareTo(Ljava/lang/Double;)I",
-        "java/math/BigDecimal.compareTo(Ljava/math/BigDecimal;)I",
-        "java/math/BigInteger.compareTo(Ljava/math/BigInteger;)I"
-      })
+  @Hook(kind = Hook.Kind.ORDER, methods = "*.compareTo")
   public static void compareTo(int order, Object left, Object right, int id) {
     int taken = cover(order, id);
     for (int i = 0; i < ORDERS.length; i++) {
-      if (i != taken) {
-        miss(id + i, left, ORDERS[i], right);
+      if (i != taken && !miss(id + i, left, ORDERS[i], right)) {
+        Outcomes.miss(id + i, 1);
       }
     }
   }
 
-  /** Equality of two objects of one class, which need not be numbers. */
-  static void equality(boolean result, Object left, Object right, int id) {
-    Outcomes.cover(result ? id : id + 1);
-    miss(result ? id + 1 : id, left, result ? Relation.NOT_EQUAL : Relation.EQUAL, right);
-  }
-
-  private static int cover(int order, int id) {
-    int taken = 1 + Integer.signum(order);
-    Outcomes.cover(id + taken);
-    return taken;
-  }
-
-  private static void compareReals(int order, double left, double right, boolean single, int id) {
-    int taken = cover(order, id);
-    for (int i = 0; i < ORDERS.length; i++) {
-      if (i != taken) {
-        Outcomes.missReals(id + i, left, ORDERS[i], right, single);
-      }
+  @Hook(
+      kind = Hook.Kind.TEST,
+      methods = {
+        "java/time/{Instant,LocalDate,LocalDateTime,LocalTime,OffsetDateTime,ZonedDateTime,Year,"
+            + "YearMonth,chrono/Chrono{LocalDate,LocalDateTime,ZonedDateTime}}"
+            + ".is{Before,After,Equal}",
+        "java/{util/Date,util/Calendar,util/GregorianCalendar,sql/Date,sql/Timestamp}"
+            + ".{before,after}"
+      })
+  public static void compareTimes(boolean result, Object left, Object right, int id) {
+    String method = Target.of(id).method;
+    int relation =
+        method.endsWith("efore")
+            ? Relation.LESS
+            : method.endsWith("fter") ? Relation.GREATER : Relation.EQUAL;
+    int missed = Outcomes.decide(result, id);
+    if (!miss(missed, left, result ? Relation.negate(relation) : relation, right)) {
+      Outcomes.miss(missed, 1);
     }
   }
 
-  private static void miss(int id, Object left, int relation, Object right) {
-    if (!isNumber(left) || !isNumber(right)) {
-      Outcomes.miss(id, 1);
-      return;
+  /** Reports a miss if both are numbers or times, and tells whether they were. */
+  static boolean miss(int id, Object left, int relation, Object right) {
+    Number first = quantity(left);
+    Number second = first == null ? null : quantity(right);
+    if (second == null) {
+      return false;
     }
-    Number first = (Number) left;
-    Number second = (Number) right;
     boolean big = left instanceof BigDecimal || left instanceof BigInteger;
     if (big && !Outcomes.affords(id, 256)) {
-      return;
+      return true;
     }
     if (isLong(first) && isLong(second)) {
       Outcomes.missIntegers(id, first.longValue(), relation, second.longValue());
@@ -103,20 +106,48 @@ public final class NumberHooks {
       boolean single = left instanceof Float;
       Outcomes.missReals(id, first.doubleValue(), relation, second.doubleValue(), single);
     }
+    return true;
   }
 
-  /** Whether it is one of the JDK's own numbers. The app can extend the two big ones. */
-  private static boolean isNumber(Object value) {
-    if (value.getClass() == BigDecimal.class) {
-      return ((BigDecimal) value).unscaledValue().bitLength() <= MOST_BITS;
+  /** A date counts days and a time seconds, both from 1970, as the solver's knobs do. */
+  static Number quantity(Object value) {
+    if (Seen.isNumber(value)) {
+      return (Number) value;
+    } else if (value == null || !value.getClass().getName().startsWith("java.")) {
+      return null;
+    } else if (value instanceof LocalDate) {
+      return ((LocalDate) value).toEpochDay();
+    } else if (value instanceof LocalDateTime) {
+      return ((LocalDateTime) value).toEpochSecond(ZoneOffset.UTC);
+    } else if (value instanceof OffsetDateTime) {
+      return ((OffsetDateTime) value).toEpochSecond();
+    } else if (value instanceof ZonedDateTime) {
+      return ((ZonedDateTime) value).toEpochSecond();
+    } else if (value instanceof Instant) {
+      return ((Instant) value).getEpochSecond();
+    } else if (value instanceof LocalTime) {
+      return ((LocalTime) value).toSecondOfDay();
+    } else if (value instanceof Duration) {
+      return ((Duration) value).getSeconds();
+    } else if (value instanceof YearMonth) {
+      return ((YearMonth) value).getLong(ChronoField.PROLEPTIC_MONTH);
+    } else if (value instanceof Year) {
+      return ((Year) value).getValue();
+    } else if (value instanceof Date) {
+      return Math.floorDiv(((Date) value).getTime(), 1000L);
+    } else if (value instanceof GregorianCalendar) {
+      // Asking a calendar makes it settle its fields, so a copy is asked.
+      GregorianCalendar copy = (GregorianCalendar) ((GregorianCalendar) value).clone();
+      copy.setLenient(true);
+      return Math.floorDiv(copy.getTimeInMillis(), 1000L);
     }
-    return value.getClass() == BigInteger.class
-        || value instanceof Integer
-        || value instanceof Long
-        || value instanceof Double
-        || value instanceof Float
-        || value instanceof Short
-        || value instanceof Byte;
+    return null;
+  }
+
+  private static int cover(int order, int id) {
+    int taken = 1 + Integer.signum(order);
+    Outcomes.cover(id + taken);
+    return taken;
   }
 
   private static boolean isLong(Number value) {

@@ -2,107 +2,119 @@ package tapfuzz.runtime.hooks;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.net.URI;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import tapfuzz.runtime.Containers;
+import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
-import tapfuzz.runtime.TextRelation;
+import tapfuzz.runtime.Seen;
+import tapfuzz.runtime.Target;
 import tapfuzz.runtime.Throwables;
 
 /**
- * Parsing of numbers. Catching the app's exception would take a new stack map frame, so each hook
- * tries the JDK's parser on the same text beforehand.
+ * Parsing of numbers, identifiers and enums. Catching the app's exception would take a new stack
+ * map frame, so each hook tries the JDK's parser on the same text beforehand.
  */
 public final class ParseHooks {
-  private enum Numeral {
-    BYTE,
-    SHORT,
-    INT,
-    LONG,
-    BIG_INTEGER,
-    DOUBLE,
-    BIG_DECIMAL
-  }
+  static final String INTEGER = "[-+]?[0-9]{1,18}";
 
-  private static final String TEXT = "(Ljava/lang/String;)";
+  private static final String REAL = "[-+]?([0-9]+\\.?[0-9]*|\\.[0-9]+)([eE][-+]?[0-9]+)?";
+  private static final String UUID_TEXT = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
+  private static final String URI_CHARACTERS = "[-\\w.~:/?#@!$&'()*+,;=]*";
+  private static final String URL = "(?i)(https?|ftp|file|jar|mailto):.*";
+  private static final String EXAMPLE_URL = "https://app.example.test/items/1093?page=2";
+  private static final String NUMBERS = "java/lang/{Byte,Short,Integer,Long,Float,Double}.";
 
   private ParseHooks() {}
 
   @Hook(
       kind = Hook.Kind.PARSE,
       functions = {
-        "java/lang/Byte.parseByte" + TEXT + "B",
-        "java/lang/Byte.valueOf" + TEXT + "Ljava/lang/Byte;",
-        "java/lang/Byte.<init>" + TEXT + "V"
+        NUMBERS + "{parse{Byte,Short,Int,Long,Float,Double},valueOf,<init>}",
+        "java/math/{BigInteger,BigDecimal}.<init>"
       })
-  public static void parseByte(String text, int id) {
-    parse(text, Numeral.BYTE, id);
+  public static void number(String text, int id) {
+    String owner = Target.of(id).owner;
+    boolean isReal =
+        owner.endsWith("Float") || owner.endsWith("Double") || owner.endsWith("Decimal");
+    String example = isReal ? "1093.5" : owner.endsWith("Byte") ? "93" : "1093";
+    parse(text, () -> number(text, owner), example, isReal ? REAL : INTEGER, id);
   }
 
-  @Hook(
-      kind = Hook.Kind.PARSE,
-      functions = {
-        "java/lang/Short.parseShort" + TEXT + "S",
-        "java/lang/Short.valueOf" + TEXT + "Ljava/lang/Short;",
-        "java/lang/Short.<init>" + TEXT + "V"
-      })
-  public static void parseShort(String text, int id) {
-    parse(text, Numeral.SHORT, id);
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/lang/{Integer,Long}.{parseInt,parseLong,valueOf}")
+  public static void numberInRadix(String text, int radix, int id) {
+    boolean isInt = Target.of(id).owner.endsWith("Integer");
+    Callable<?> parser = () -> isInt ? Integer.parseInt(text, radix) : Long.parseLong(text, radix);
+    parse(text, parser, "1011", "[-+]?[0-9a-zA-Z]{1,16}", id);
   }
 
-  @Hook(
-      kind = Hook.Kind.PARSE,
-      functions = {
-        "java/lang/Integer.parseInt" + TEXT + "I",
-        "java/lang/Integer.valueOf" + TEXT + "Ljava/lang/Integer;",
-        "java/lang/Integer.<init>" + TEXT + "V"
-      })
-  public static void parseInt(String text, int id) {
-    parse(text, Numeral.INT, id);
+  @Hook(kind = Hook.Kind.TEST, functions = "java/lang/Boolean.parseBoolean")
+  public static void parseBoolean(boolean result, String text, int id) {
+    RegexHooks.match(result, text, "true", id);
   }
 
-  @Hook(
-      kind = Hook.Kind.PARSE,
-      functions = {
-        "java/lang/Long.parseLong" + TEXT + "J",
-        "java/lang/Long.valueOf" + TEXT + "Ljava/lang/Long;",
-        "java/lang/Long.<init>" + TEXT + "V"
-      })
-  public static void parseLong(String text, int id) {
-    parse(text, Numeral.LONG, id);
+  @Hook(kind = Hook.Kind.TEST, functions = "java/lang/Boolean.valueOf")
+  public static void booleanValue(Boolean result, String text, int id) {
+    parseBoolean(result, text, id);
   }
 
-  @Hook(
-      kind = Hook.Kind.PARSE,
-      functions = {
-        "java/lang/Float.parseFloat" + TEXT + "F",
-        "java/lang/Float.valueOf" + TEXT + "Ljava/lang/Float;",
-        "java/lang/Float.<init>" + TEXT + "V"
-      })
-  public static void parseFloat(String text, int id) {
-    parse(text, Numeral.DOUBLE, id);
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/util/UUID.fromString")
+  public static void uuid(String text, int id) {
+    parse(text, () -> UUID.fromString(text), "3f2b8c1e-7a4d-4e09-9b65-1093c0ffee42", UUID_TEXT, id);
   }
 
-  @Hook(
-      kind = Hook.Kind.PARSE,
-      functions = {
-        "java/lang/Double.parseDouble" + TEXT + "D",
-        "java/lang/Double.valueOf" + TEXT + "Ljava/lang/Double;",
-        "java/lang/Double.<init>" + TEXT + "V"
-      })
-  public static void parseDouble(String text, int id) {
-    parse(text, Numeral.DOUBLE, id);
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/net/URI.{<init>,create}")
+  public static void uri(String text, int id) {
+    parse(text, () -> new URI(text), EXAMPLE_URL, URI_CHARACTERS, id);
   }
 
-  @Hook(kind = Hook.Kind.PARSE, functions = "java/math/BigInteger.<init>" + TEXT + "V")
-  public static void bigInteger(String text, int id) {
-    parse(text, Numeral.BIG_INTEGER, id);
+  /** Any word is a URI, but one that lacks the part which the app wants. */
+  @Hook(kind = Hook.Kind.TEST, methods = "java/net/URI.get{Scheme,Host,Authority,Query,RawQuery}")
+  public static void uriPart(String part, URI uri, int id) {
+    if (Outcomes.decide(part != null, id) == id) {
+      Needs.parses(id, uri.toString(), EXAMPLE_URL, URL);
+    }
   }
 
-  @Hook(kind = Hook.Kind.PARSE, functions = "java/math/BigDecimal.<init>" + TEXT + "V")
-  public static void bigDecimal(String text, int id) {
-    parse(text, Numeral.BIG_DECIMAL, id);
+  /** Making a URL may run a protocol handler of the app's, so this goes by the scheme alone. */
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/net/URL.<init>")
+  public static void url(String text, int id) {
+    parse(text, () -> text.trim().matches(URL) ? text : null, EXAMPLE_URL, URL, id);
   }
 
-  private static void parse(String text, Numeral numeral, int id) {
-    if (text != null && parses(text, numeral)) {
+  /** The example says {@code user1093:key1093}, so that the app may split it too. */
+  @Hook(kind = Hook.Kind.PARSE, methods = "java/util/Base64$Decoder.decode")
+  public static void base64(Base64.Decoder decoder, String text, int id) {
+    String example = "dXNlcjEwOTM6a2V5MTA5Mw==";
+    String pattern = "([-\\w+/]{4})*([-\\w+/]{2,3}=*)?";
+    parse(text, () -> decoder.decode(text), example, pattern, id);
+    // Many words decode, to bytes that could not be traced back to them.
+    if (text != null && text.length() < example.length()) {
+      Needs.parses(id, text, example, pattern);
+    }
+  }
+
+  /** Inside an enum's own {@code valueOf} too, where that enum is the app's. */
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/lang/Enum.valueOf")
+  public static void enumValue(Object type, String name, int id) {
+    Object[] constants = type == null ? null : ((Class<?>) type).getEnumConstants();
+    if (constants == null || name == null) {
+      return;
+    }
+    boolean exists = Arrays.stream(constants).anyMatch(one -> name.equals(Seen.text(one)));
+    if (Outcomes.decide(exists, id) == id && Outcomes.affords(id, Needs.WORK)) {
+      List<String> names = Containers.texts(Containers.members(constants));
+      Needs.member(id, name, names);
+    }
+  }
+
+  /** The parser refuses by throwing, or by giving null. */
+  static void parse(String text, Callable<?> parser, String example, String pattern, int id) {
+    if (accepts(text, parser)) {
       Outcomes.cover(id);
       Outcomes.miss(id + 1, 1);
       return;
@@ -110,57 +122,37 @@ public final class ParseHooks {
     Outcomes.cover(id + 1);
     if (text == null) {
       Outcomes.miss(id, Outcomes.FAR);
-    } else if (Outcomes.affords(id, text.length())) {
-      boolean real = numeral == Numeral.DOUBLE || numeral == Numeral.BIG_DECIMAL;
-      Outcomes.missParse(id, text, real, distance(text, real));
+    } else {
+      Needs.parses(id, text, example, pattern);
     }
   }
 
-  private static boolean parses(String text, Numeral numeral) {
+  static boolean accepts(String text, Callable<?> parser) {
     try {
-      switch (numeral) {
-        case BYTE:
-          Byte.parseByte(text);
-          return true;
-        case SHORT:
-          Short.parseShort(text);
-          return true;
-        case INT:
-          Integer.parseInt(text);
-          return true;
-        case LONG:
-          Long.parseLong(text);
-          return true;
-        case BIG_INTEGER:
-          new BigInteger(text);
-          return true;
-        case DOUBLE:
-          Double.parseDouble(text);
-          return true;
-        default:
-          new BigDecimal(text);
-          return true;
-      }
-    } catch (RuntimeException refused) {
+      return text != null && parser.call() != null;
+    } catch (Exception refused) {
       Throwables.forget(refused);
+      Throwables.forget(refused.getCause());
       return false;
     }
   }
 
-  /** How far the characters are from digits. A number that is only too long is nearer than any. */
-  private static double distance(String text, boolean real) {
-    boolean mayHavePoint = real;
-    long sum = 0;
-    int digits = 0;
-    for (int i = 0; i < text.length(); i++) {
-      char c = text.charAt(i);
-      if (c == '.' && mayHavePoint) {
-        mayHavePoint = false;
-      } else if (i > 0 || (c != '-' && c != '+')) {
-        sum += Math.max(0, Math.max('0' - c, c - '9'));
-        digits++;
-      }
+  private static Object number(String text, String owner) {
+    switch (owner) {
+      case "java/lang/Byte":
+        return Byte.parseByte(text);
+      case "java/lang/Short":
+        return Short.parseShort(text);
+      case "java/lang/Integer":
+        return Integer.parseInt(text);
+      case "java/lang/Long":
+        return Long.parseLong(text);
+      case "java/math/BigInteger":
+        return new BigInteger(text);
+      case "java/math/BigDecimal":
+        return new BigDecimal(text);
+      default:
+        return Double.parseDouble(text);
     }
-    return digits == 0 ? TextRelation.GAP : sum > 0 ? sum : digits / (digits + 1.0);
   }
 }

@@ -7,9 +7,17 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.time.DayOfWeek;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Date;
 import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
@@ -38,6 +46,29 @@ class AlikeTest {
     "\u0661",
     "\ud83d",
     new String(new char[3000]),
+    "2024-02-30",
+    "2024-02-28",
+    "a,b;",
+    "(",
+    "%",
+    "MONDAY",
+    "{\"a\":[1,null],\"\":{}}",
+    "[{}]",
+    DayOfWeek.MONDAY,
+    DayOfWeek.SUNDAY,
+    LocalDate.MAX,
+    LocalDate.of(2024, 2, 28),
+    Instant.MIN,
+    new Date(0),
+    new SpyDate(),
+    Optional.of(new SpyText()),
+    new byte[] {-1},
+    true,
+    Collections.emptyList(),
+    Arrays.asList("a", null, 1, new SpyText()),
+    Collections.singletonMap("a", new SpyText()),
+    new TreeMap<>(Collections.singletonMap(1, "a")),
+    new SpyList(),
     new StringBuilder("a"),
     new SpyText(),
     new SpyDecimal(),
@@ -103,6 +134,10 @@ class AlikeTest {
     } catch (InvocationTargetException failed) {
       StringBuilder outcome = new StringBuilder(failed.getCause() + " after " + CALLS);
       for (StackTraceElement frame : failed.getCause().getStackTrace()) {
+        // A method reference has become a lambda, which is one more frame.
+        if (frame.getMethodName().startsWith("lambda$tapfuzz$")) {
+          continue;
+        }
         outcome.append(" at ").append(frame.getMethodName()).append(frame.getLineNumber());
         if (frame.getClassName().equals(Programs.class.getName())) {
           break;
@@ -146,6 +181,31 @@ class AlikeTest {
     @Override
     public int hashCode() {
       return note("hashCode", 0);
+    }
+  }
+
+  private static final class SpyList extends AbstractList<Object> {
+    @Override
+    public Object get(int index) {
+      return note("get", "a");
+    }
+
+    @Override
+    public int size() {
+      return note("size", 1);
+    }
+  }
+
+  private static final class SpyDate extends Date {
+    private static final long serialVersionUID = 1;
+
+    SpyDate() {
+      super(1);
+    }
+
+    @Override
+    public long getTime() {
+      return note("getTime", 1L);
     }
   }
 

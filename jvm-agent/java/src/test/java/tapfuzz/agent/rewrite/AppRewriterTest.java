@@ -4,13 +4,23 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.lang.reflect.Method;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassWriter;
 import org.objectweb.asm.Label;
 import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
+import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.MethodInsnNode;
+import org.objectweb.asm.tree.MethodNode;
 import tapfuzz.runtime.Recording;
 import tapfuzz.runtime.hooks.Hook;
 
@@ -37,14 +47,48 @@ class AppRewriterTest implements Opcodes {
   }
 
   @Test
-  void aHookMustFitWhatItObserves() {
+  void aHookMustHaveTheFormOfItsKind() {
     Exception refused = assertThrows(IllegalArgumentException.class, () -> new Hooks(Misfit.class));
-    assertTrue(refused.getMessage().contains("take [Z, Ljava/lang/String;, I]"));
+    assertTrue(refused.getMessage().contains("does not have the form of a TEST hook"));
+  }
+
+  /** A misspelt name, or a parameter of the wrong type, would leave a hook unused. */
+  @Test
+  void eachHookOfTheJdkFitsAMethodThere() throws Exception {
+    Hooks hooks = Hooks.standard();
+    Set<Method> unused = new HashSet<>();
+    Set<Method> used = new HashSet<>();
+    for (Map.Entry<String, List<Hooks.Binding>> entry : hooks.all().entrySet()) {
+      String[] names = entry.getKey().split("\\.");
+      if (!names[0].startsWith("java/")) {
+        continue;
+      }
+      entry.getValue().forEach(binding -> unused.add(binding.hook));
+      ClassNode owner = new ClassNode();
+      new ClassReader(names[0]).accept(owner, ClassReader.SKIP_CODE);
+      for (MethodNode method : owner.methods) {
+        if (method.name.equals(names[1])) {
+          boolean isStatic = (method.access & ACC_STATIC) != 0;
+          int opcode = isStatic ? INVOKESTATIC : INVOKEVIRTUAL;
+          hooks
+              .of(new MethodInsnNode(opcode, names[0], names[1], method.desc))
+              .forEach(binding -> used.add(binding.hook));
+          hooks
+              .within(names[0], names[1], method.desc, !isStatic)
+              .forEach(binding -> used.add(binding.hook));
+        }
+      }
+    }
+    unused.removeAll(used);
+    // These observe methods that older JDKs lack.
+    unused.removeIf(hook -> hook.getName().matches("duration|isBlank"));
+    assertEquals(Collections.emptySet(), unused);
+    assertTrue(used.size() > 40);
   }
 
   static final class Misfit {
-    @Hook(kind = Hook.Kind.TEST, methods = "java/lang/String.isEmpty()Z")
-    public static void isEmpty(boolean result, Integer subject, int id) {}
+    @Hook(kind = Hook.Kind.TEST, methods = "java/lang/String.isEmpty")
+    public static void isEmpty(boolean result, String subject) {}
   }
 
   /** A class whose method repeats {@code if (n != 0) n++}, spread over the given lines. */

@@ -19,7 +19,11 @@ import tapfuzz.runtime.Recording;
 /** Whole libraries, from two compilers, as the JVM's own verifier sees them once rewritten. */
 class VerifierTest {
   @ParameterizedTest
-  @CsvSource({"org.h2., org.h2.Driver, 800", "kotlin., kotlin.Unit, 500"})
+  @CsvSource({
+    "org.h2., org.h2.Driver, 800",
+    "kotlin., kotlin.Unit, 500",
+    "com.fasterxml.jackson.databind., com.fasterxml.jackson.databind.JsonNode, 500"
+  })
   void everyClassPasses(String prefix, Class<?> member, int least) throws Exception {
     new Recording();
     RewritingLoader loader = new RewritingLoader(prefix);

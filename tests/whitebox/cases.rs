@@ -1,0 +1,204 @@
+//! Each group of `fixtures/cases` is solved from no file at all, and not with its feature off.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use crate::support::{Bench, Ran, get};
+use crate::{CALLS, is_thorough, jar, java, words};
+
+struct Run {
+    bench: Bench,
+    ran: Ran,
+    log: String,
+}
+
+fn fuzz(bench: Bench, group: &str, arguments: &str, config: &str) -> Run {
+    bench.write("tapfuzz.toml", config);
+    let mut app = java(None, jar("cases", None));
+    app.extend(words(&format!(
+        "--server.address=127.0.0.1 --server.port={} --spring.profiles.active={group}",
+        bench.port
+    )));
+    let ran = bench.run(&format!("fuzz {arguments} --target URL"), &app);
+    let log = fs::read_to_string(bench.path("tapfuzz-out/app.log")).unwrap_or_default();
+    Run { bench, ran, log }
+}
+
+fn search(group: &str, seed: u32, off: &[&str]) -> Run {
+    let config = format!("[agent]\noff = {off:?}\n");
+    fuzz(
+        Bench::new(&[]),
+        group,
+        &format!("--calls {CALLS} --seed {seed}"),
+        &config,
+    )
+}
+
+impl Run {
+    fn names(&self, prefix: &str) -> BTreeSet<&str> {
+        self.log
+            .lines()
+            .filter_map(|line| line.strip_prefix(prefix))
+            .collect()
+    }
+
+    #[track_caller]
+    fn solves_all(&self, seed: u32) {
+        let (cases, solved) = (self.names("case "), self.names("solved "));
+        assert!(!cases.is_empty(), "{}{}", self.ran.stderr, self.log);
+        let left: Vec<_> = cases.difference(&solved).collect();
+        assert!(
+            left.is_empty(),
+            "seed {seed} leaves {left:?}\n{}",
+            self.ran.stdout
+        );
+    }
+
+    #[track_caller]
+    fn solves_none(&self) {
+        assert!(
+            self.ran.stdout.contains(" calls in "),
+            "{}",
+            self.ran.stderr
+        );
+        assert_eq!(self.names("solved "), BTreeSet::new());
+    }
+}
+
+/// All the cases of a group share the budget that each is allowed.
+fn needs(group: &str, features: &[&str]) {
+    for seed in 1..=if is_thorough() { 10 } else { 1 } {
+        search(group, seed, &[]).solves_all(seed);
+    }
+    search(group, 1, features).solves_none();
+}
+
+#[test]
+fn strings() {
+    needs("strings", &["strings"]);
+}
+
+#[test]
+fn comparisons() {
+    needs("comparisons", &["comparisons"]);
+}
+
+#[test]
+fn regular_expressions() {
+    needs("regex", &["regex"]);
+}
+
+#[test]
+fn parsing() {
+    needs("parsing", &["parsing"]);
+}
+
+#[test]
+fn tracing_through_changes() {
+    needs("tracing", &["strings"]);
+}
+
+#[test]
+fn collections() {
+    needs("collections", &["collections"]);
+}
+
+#[test]
+fn switches() {
+    needs("switches", &["switches"]);
+}
+
+#[test]
+fn reflection() {
+    needs("reflection", &["reflection"]);
+}
+
+#[test]
+fn hidden_inputs() {
+    needs("inputs", &["inputs"]);
+}
+
+#[test]
+fn json_types() {
+    needs("json", &["json"]);
+}
+
+#[test]
+fn json_trees() {
+    needs("trees", &["json"]);
+}
+
+#[test]
+fn bean_validation() {
+    needs("validation", &["validation"]);
+}
+
+#[test]
+fn routes_lead_beyond_a_thin_recording() {
+    let thin = |seed: u32, config| {
+        let arguments = format!("app.har --calls {CALLS} --seed {seed}");
+        fuzz(Bench::new(&[get("/bean")]), "routes", &arguments, config)
+    };
+    for seed in 1..=if is_thorough() { 10 } else { 1 } {
+        thin(seed, "").solves_all(seed);
+    }
+    thin(1, "[agent]\noff = ['routes', 'inputs']").solves_none();
+}
+
+#[test]
+fn with_no_file_and_no_routes_the_error_says_what_to_give() {
+    let bench = Bench::new(&[]);
+    let app = bench.java("Guards 1");
+    bench
+        .run("fuzz --target URL", &app)
+        .fails(&["no routes", "FILE"]);
+    bench
+        .run("fuzz --target URL", &[])
+        .fails(&["FILE", "after --"]);
+}
+
+#[test]
+fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
+    let config = "[fuzz]\ncall_timeout = '3s'\n";
+    let run = fuzz(
+        Bench::new(&[]),
+        "restraint",
+        "--calls 1500 --seed 1",
+        config,
+    );
+    run.solves_all(1);
+    assert!(run.ran.stderr.contains("scheduled jobs are switched off"));
+    assert!(!run.log.contains("a job ran"));
+
+    let config = format!("{config}[agent]\noff = ['sleep', 'runaway', 'scheduling']");
+    let run = fuzz(
+        Bench::new(&[]),
+        "restraint",
+        "--calls 600 --seed 1 --exclude /sleep",
+        &config,
+    );
+    run.solves_none();
+    assert!(run.log.contains("a job ran"));
+}
+
+#[test]
+fn an_exit_and_a_full_heap_are_findings_with_their_frames() {
+    let run = fuzz(Bench::new(&[]), "ending", "--calls 60 --seed 1", "");
+    run.ran.exits(1).prints("60 calls in");
+    let findings = run.bench.findings().into_iter().map(|(_, finding)| {
+        let exception = &finding["exception"];
+        let frame = exception["frame"].as_str().unwrap_or_default();
+        format!(
+            "{} {} {}",
+            finding["fault"],
+            exception["class"],
+            frame.split('(').next().unwrap()
+        )
+    });
+    let crashes: BTreeSet<_> = findings.filter(|line| line.contains("crash")).collect();
+    let expected = [
+        r#""crash" "System.exit" org.cases.EndingCases.exit"#,
+        r#""crash" "java.lang.OutOfMemoryError" org.cases.EndingCases.hoard"#,
+    ];
+    assert_eq!(crashes, expected.map(str::to_owned).into());
+}
