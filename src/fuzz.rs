@@ -131,7 +131,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             "black-box"
         },
         options.seed,
-        api.operations.len(),
+        api.operations.iter().filter(|o| o.origin.is_none()).count(),
         match args.files.is_empty() {
             true => "read from the app".into(),
             false => format!("recorded from {}", api.origin),

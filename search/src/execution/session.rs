@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use tapfuzz_infer::{Call, Part, reply_value};
-use tapfuzz_traffic::{Limits, Link, Response, Value};
+use tapfuzz_traffic::{Limits, Link, Place, Response, Value};
 
 /// Replies in their order.
 #[derive(Default)]
@@ -40,11 +40,21 @@ impl Replies {
         let fits = |reply: &&Reply| {
             reply.call == link.call && (reply.response.status < 400 || !is_in_body)
         };
-        let reply = self.0.iter().rfind(fits)?;
-        let value = reply
+        let own = self.0.iter().rfind(fits)?.text(&link.place, limits);
+        // An issuer asks for consent only once. After that, an earlier step redirects with the code.
+        let is_grant = link.place.keys().next() == Some("redirect")
+            && ["code", "state", "ticket"].contains(&link.place.name());
+        let mut others = self.0.iter().rev().take_while(|_| is_grant);
+        own.or_else(|| others.find_map(|reply| reply.text(&link.place, limits)))
+    }
+}
+
+impl Reply {
+    fn text(&self, place: &Place, limits: &Limits) -> Option<&str> {
+        let value = self
             .value
-            .get_or_init(|| reply_value(&reply.response, limits));
-        value.get(&link.place)?.text()
+            .get_or_init(|| reply_value(&self.response, limits));
+        value.get(place)?.text()
     }
 }
 
@@ -63,4 +73,41 @@ pub(super) fn resolve(call: &Call, sources: &[&Replies], limits: &Limits) -> Cal
         }
     });
     call
+}
+
+#[cfg(test)]
+mod tests {
+    use tapfuzz_traffic::Step;
+
+    use super::*;
+
+    #[test]
+    fn a_code_is_found_when_the_issuer_skips_its_consent_page() {
+        let mut redirect = Response {
+            status: 303,
+            ..Response::default()
+        };
+        redirect.headers.push("Location", "/back?code=fresh&id=7");
+        let mut replies = Replies::default();
+        replies.add(0, &redirect);
+        replies.add(
+            1,
+            &Response {
+                status: 400,
+                ..Response::default()
+            },
+        );
+        let follow = |name: &str| {
+            let place = Place(["redirect", name].map(|key| Step::Key(key.into())).into());
+            replies.follow(
+                &Link {
+                    call: 1,
+                    place,
+                    ..Link::default()
+                },
+                &Limits::default(),
+            )
+        };
+        assert_eq!((follow("code"), follow("id")), (Some("fresh"), None));
+    }
 }
