@@ -291,8 +291,9 @@ impl Linker {
     fn remember(&mut self, text: &str, source: Source) {
         let sources = self.given.entry(text.to_owned()).or_default();
         if sources.len() == SOURCES {
-            // The first is where the value came from, and the latest are the likeliest.
-            sources.remove(1);
+            // The first is where the value came from. The likeliest are the makers and the latest.
+            let mention = (1..SOURCES).find(|&index| !sources[index].created);
+            sources.remove(mention.unwrap_or(1));
         }
         sources.push(source);
     }

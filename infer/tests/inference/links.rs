@@ -108,3 +108,11 @@ fn a_link_holds_across_types_and_kinds_of_body() {
         ["body.order_id <- 0:body.order.@id"]
     );
 }
+
+#[test]
+fn the_maker_of_a_thing_is_remembered_past_many_mentions() {
+    let mut session = vec![r#"POST /users -> {"id":1}"#, r#"POST /labels -> {"id":1}"#];
+    session.extend([r#"GET /issues -> [{"labels":[{"id":1}]}]"#; 40]);
+    session.push("DELETE /labels/1");
+    assert_eq!(links(&session), ["path[1] <- 1:body.id"]);
+}
