@@ -11,6 +11,7 @@ mod explore;
 mod finding;
 mod hazards;
 mod identity;
+mod kin;
 mod lab;
 mod markers;
 mod messages;

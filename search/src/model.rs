@@ -7,6 +7,7 @@ use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header};
 use tapfuzz_lattice::Format;
 use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
+use crate::kin::Kin;
 use crate::{Options, Rules, Technique, Test, addresses, solve};
 
 /// How many values that the app has asked for are kept for one field.
@@ -19,6 +20,7 @@ pub(crate) struct Model<'a> {
     pub unique: Vec<Unique>,
     pub options: &'a Options,
     pub rules: &'a Rules,
+    pub kin: Kin<'a>,
     /// Values that the app has asked for and then taken, by operation and place.
     accepted: HashMap<(usize, Place), Vec<Value>>,
 }
@@ -49,6 +51,7 @@ impl<'a> Model<'a> {
             unique: Vec::new(),
             options,
             rules,
+            kin: Kin::of(api),
             accepted: HashMap::new(),
         }
     }
@@ -87,9 +90,8 @@ impl<'a> Model<'a> {
         self.accepted.get(&key).map_or(&[], |values| values)
     }
 
-    /// The fields and next positions that a call lacks, though other requests of its operation have
-    /// them or, if asked, its replies do.
-    pub fn absent_fields(&self, call: &Call, from_replies: bool) -> Vec<(Place, &'a Shape)> {
+    /// The fields and next positions that a call lacks, though its operation takes them.
+    pub fn absent_fields(&self, call: &Call) -> Vec<(Place, &'a Shape)> {
         let operation = &self.api.operations[self.api.operation_of(call)];
         let mut absent = Vec::new();
         let mut note = |place: &Place, step: Step, shape: &'a Shape| {
@@ -101,9 +103,7 @@ impl<'a> Model<'a> {
             }
         };
         let mut visit = |place: &Place, value: &Value| {
-            let replies = operation.replies.range(200..300).map(|(_, shape)| shape);
-            let replies = replies.filter(|_| from_replies && *place == Part::Body.place());
-            for shape in operation.input.at(place).into_iter().chain(replies) {
+            if let Some(shape) = operation.input.at(place) {
                 match value {
                     Value::Object(_) if Part::of(place).is_some() => {
                         for (name, field) in &shape.fields {

@@ -9,6 +9,8 @@ use tapfuzz_traffic::{Place, Step, Value};
 
 /// How many earlier writes a test keeps without a link that asks for them.
 const WRITES: usize = 8;
+/// Mutation makes no test longer than this.
+const LONGEST: usize = 12;
 
 /// The last call is the one that the test is about. The others prepare for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -105,6 +107,11 @@ impl Test {
             });
         }
         added
+    }
+
+    /// This test, unless it has grown too long from its `parent`.
+    pub(crate) fn within_length(self, parent: &Test) -> Option<Test> {
+        (self.calls.len() <= LONGEST.max(parent.calls.len())).then_some(self)
     }
 
     /// The same calls, all made by one user of the auth file.

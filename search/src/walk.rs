@@ -80,7 +80,7 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
         halts.collect()
     };
     let mut route = VecDeque::from(parameters(&seed));
-    for (place, shape) in model.absent_fields(seed.last(), false) {
+    for (place, shape) in model.absent_fields(seed.last()) {
         if let Some(test) = seed.with_field(last, &place, shape.example()).map(Rc::new) {
             route.push_front(Halt::Addition(test.clone()));
             route.extend(parameters(&test));

@@ -21,7 +21,7 @@ pub(super) fn anew(lab: &mut Lab, seed: &Test) -> Test {
             done = Some(old.place);
         }
     }
-    for (place, shape) in lab.model.absent_fields(test.last(), false) {
+    for (place, shape) in lab.model.absent_fields(test.last()) {
         if place.0.len() == 2 && lab.rng.random_ratio(1, 3) {
             test = test
                 .with_field(last, &place, shape.generate(&mut lab.rng))

@@ -9,6 +9,10 @@ use std::rc::Rc;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
+use tapfuzz_infer::{Call, Part};
+use tapfuzz_traffic::Value;
+
+use crate::identity::is_password;
 use crate::lab::Lab;
 use crate::rules::risk::logs_out;
 use crate::{Stop, Technique, Test};
@@ -26,7 +30,7 @@ pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
 }
 
 fn offspring(lab: &mut Lab) -> Option<Test> {
-    if !lab.model.uses(Technique::Mutation) || lab.rng.random_ratio(1, 10) {
+    if !lab.model.uses(Technique::Mutation) || lab.rng.random_ratio(1, 6) {
         let operation = lab.archive.pick_operation(&mut lab.rng);
         let seed = lab.archive.pick_seed(operation, &mut lab.rng)?;
         return is_affordable(lab, &seed).then(|| generate::anew(lab, &seed));
@@ -67,9 +71,15 @@ fn is_affordable(lab: &mut Lab, test: &Test) -> bool {
 }
 
 /// How much dearer a call is than the cheapest.
-fn surcharge(lab: &Lab, call: &tapfuzz_infer::Call) -> f64 {
+fn surcharge(lab: &Lab, call: &Call) -> f64 {
     let usage = &lab.tally.operations[lab.model.api.operation_of(call)];
     // Checking a password is slow by design, and logging out leads to one more check.
     let logs_in = !call.is_safe() && lab.model.api.logs_in(call.id);
-    usage.reply_bytes as f64 / LARGE_REPLY + if logs_in || logs_out(call) { 40.0 } else { 0.0 }
+    let fields = call.part(Part::Body).map_or(&[][..], Value::fields);
+    let hashing = match logs_in || logs_out(call) {
+        true => 40.0,
+        false if fields.iter().any(|(name, _)| is_password(name)) => 8.0,
+        false => 0.0,
+    };
+    usage.reply_bytes as f64 / LARGE_REPLY + hashing
 }

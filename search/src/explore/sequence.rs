@@ -6,8 +6,6 @@ use super::pick;
 use crate::Test;
 use crate::lab::Lab;
 
-pub(super) const LONGEST: usize = 12;
-
 pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     let mut calls = test.calls.clone();
     let users = &lab.model.options.other_users;
@@ -31,5 +29,5 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
             calls.splice(at..at, added);
         }
     }
-    (calls.len() <= LONGEST.max(test.calls.len())).then_some(Test { calls })
+    Test { calls }.within_length(test)
 }

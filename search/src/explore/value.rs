@@ -4,13 +4,12 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use tapfuzz_infer::Part;
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Step, Value, is_credential_name};
 
-use super::sequence::LONGEST;
 use super::{generate, pick};
 use crate::lab::Lab;
 use crate::model::Field;
-use crate::{Test, markers};
+use crate::{Test, kin, markers, sources};
 
 const LONGEST_ARRAY: usize = 64;
 
@@ -33,8 +32,8 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
         .choose(&mut lab.rng)?;
     match (lab.rng.random_range(0..40), field.value) {
         (32..36, _) => generate::field(lab, test, field),
-        (36..38, value) if value.is_leaf() => link(lab, test, field),
-        (0 | 38, _) => field.remove(test),
+        (36..39, value) if value.is_leaf() => sources::link(lab, test, field),
+        (0 | 39, _) => field.remove(test),
         (1, _) => field.set(test, Value::Null),
         (2, _) if Part::of(&field.place) == Some(Part::Body) => {
             field.set(test, other_type(&mut lab.rng, field.value))
@@ -58,34 +57,27 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     }
 }
 
+/// Adds a field that the operation is known to take, or one that an object of its kin has.
 fn add_field(lab: &mut Lab, test: &Test, index: usize) -> Option<Test> {
-    let absent = lab.model.absent_fields(&test.calls[index], true);
-    let (place, shape) = absent.choose(&mut lab.rng)?;
-    test.with_field(index, place, shape.generate(&mut lab.rng))
-}
-
-/// Makes a field take its value from the reply to another call, which is added if need be.
-fn link(lab: &mut Lab, test: &Test, field: &Field) -> Option<Test> {
-    let name = lab.model.name(&test.calls[field.call], &field.place);
-    let source = lab
-        .sources
-        .pick(name, lab.model.format(test, field), &mut lab.rng)?;
-    let mut link = source.link.clone();
-    let text = link
-        .recorded
-        .text()
-        .filter(|text| lab.model.may_invent(field, text))?;
-    link.recorded = field.value.with_text(text);
-    let earlier: Test = test.calls[..field.call].iter().collect();
-    let is_there = earlier.calls.iter().any(|call| call.id == link.call);
-    let mut linked = field.set(test, Value::Link(Box::new(link)))?;
-    if !is_there {
-        linked.calls.splice(
-            field.call..field.call,
-            earlier.graft(&source.test, lab.model.api),
-        );
+    let absent = lab.model.absent_fields(&test.calls[index]);
+    if let Some((place, shape)) = absent
+        .choose(&mut lab.rng)
+        .filter(|_| lab.rng.random_ratio(2, 3))
+    {
+        return test.with_field(index, place, shape.generate(&mut lab.rng));
     }
-    (linked.calls.len() <= LONGEST.max(test.calls.len())).then_some(linked)
+    let mut fields = lab.model.fields_of(test, index);
+    fields.retain(|field| field.free && Part::of(&field.place) == Some(Part::Body));
+    let mut place = fields.choose(&mut lab.rng)?.place.clone();
+    let Step::Key(name) = place.0.last_mut()? else {
+        return None;
+    };
+    let object = lab.model.kin.with_field(name).choose(&mut lab.rng)?;
+    let (other, shape) = object.fields.iter().choose(&mut lab.rng)?;
+    other.clone_into(name);
+    let value = shape.generate(&mut lab.rng);
+    test.with_field(index, &place, value)
+        .filter(|_| place.0.len() > 1 && !is_credential_name(other))
 }
 
 fn other_type(rng: &mut StdRng, value: &Value) -> Value {
@@ -118,7 +110,17 @@ fn known_value(lab: &mut Lab, test: &Test, field: &Field) -> Option<Value> {
     }
     let name = field.place.name();
     let words = &lab.model.api.words;
-    let text = match lab.rng.random_range(0..6) {
+    let text = match lab.rng.random_range(0..7) {
+        // Parameters that select, sort or expand take the name of a field.
+        6 => {
+            let api = lab.model.api;
+            let objects = kin::shown(&api.operations[api.operation_of(&test.calls[field.call])]);
+            objects
+                .iter()
+                .flat_map(|object| object.fields.keys())
+                .choose(&mut lab.rng)?
+                .clone()
+        }
         0 => {
             return lab
                 .model

@@ -79,6 +79,10 @@ pub(super) fn first_guess(name: &str) -> Value {
     Value::String(formats(&words(name)).pop().unwrap_or("abc".into()))
 }
 
+pub(super) fn is_unknown(complaint: &Complaint) -> bool {
+    regex!(r"(?i)not found|no such|(not|n't) (exist|find)|unknown").is_match(&complaint.text)
+}
+
 pub(super) fn is_unwanted(complaint: &Complaint) -> bool {
     let unwanted = regex!(
         r"(?i)not (allowed|permitted)|unknown (field|param|prop)|unrecogni|unexpected|read.?only|mutually exclusive|should not exist|must be null"

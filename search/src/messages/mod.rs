@@ -12,7 +12,7 @@ use tapfuzz_traffic::{Place, Value};
 use self::complaint::Complaint;
 use crate::lab::{Lab, Trial};
 use crate::model::Field;
-use crate::{Stop, Test};
+use crate::{Stop, Test, sources};
 
 /// How many distinct complaints of one operation are followed up.
 const COMPLAINTS: usize = 256;
@@ -22,6 +22,8 @@ const ROUNDS: usize = 32;
 const REMEDIES: usize = 40;
 /// How many fields are tried for a complaint that names none.
 const UNNAMED_FIELDS: usize = 4;
+/// How many values of other calls are tried for a field that names something unknown.
+const LINKS: usize = 4;
 
 /// The refusals that have yet to be followed up.
 #[derive(Default)]
@@ -111,6 +113,10 @@ fn remedies(lab: &mut Lab, test: &Test, complaint: &Complaint) -> Vec<(Test, Pla
             let changed = Some(value).filter(|value| is_safe && value != field.value);
             let changed = changed.and_then(|value| field.set(test, value));
             tests.extend(changed.map(|test| (test, field.place.clone())));
+        }
+        if advice::is_unknown(complaint) {
+            let linked = (0..LINKS).filter_map(|_| sources::link(lab, test, field));
+            tests.extend(linked.map(|test| (test, field.place.clone())));
         }
         if advice::is_unwanted(complaint) {
             tests.extend(field.remove(test).map(|test| (test, field.place.clone())));

@@ -13,6 +13,7 @@ use std::rc::Rc;
 use foldhash::fast::FixedState;
 use rand::RngExt;
 use rand::rngs::StdRng;
+use rand::seq::IteratorRandom;
 
 pub(crate) use self::features::words_of;
 use self::features::{Features, Variety};
@@ -83,17 +84,18 @@ impl Clusters {
         index
     }
 
-    /// The test of a cluster. The rarer its replies, the likelier it is. Successes count as rarer,
-    /// since more code lies behind them.
+    /// The test of a cluster. The rarer its replies, the likelier it is. Most picks go to the
+    /// successes, since a mutant of a refused call is mostly refused for the same reason.
     pub fn pick(&mut self, rng: &mut StdRng) -> Option<Rc<Test>> {
-        let count = Some(self.clusters.len()).filter(|&count| count > 0)?;
-        let wear = |cluster: &Cluster| {
-            u64::from(cluster.uses) * if cluster.first.is_success { 1 } else { 4 }
-        };
-        let draws = if rng.random() { 2 } else { 2 * count };
-        let drawn = (0..draws).map(|_| rng.random_range(0..count));
-        let index = drawn.min_by_key(|&index| wear(&self.clusters[index]))?;
-        let cluster = &mut self.clusters[index];
+        let has_success = self.clusters.iter().any(|cluster| cluster.first.is_success);
+        let wants_success = has_success && rng.random_ratio(3, 4);
+        let clusters = self.clusters.iter_mut();
+        let fitting = clusters.filter(|cluster| cluster.first.is_success || !wants_success);
+        let draws = if rng.random() { 2 } else { CLUSTERS / 8 };
+        let cluster = fitting
+            .sample(rng, draws)
+            .into_iter()
+            .min_by_key(|cluster| cluster.uses)?;
         cluster.uses = cluster.uses.saturating_add(1);
         Some(cluster.test.clone())
     }
