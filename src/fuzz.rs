@@ -12,7 +12,7 @@ use tapfuzz_search::{Event, Executor, Options, Rules, Stop, Technique, Wishes, s
 
 use crate::config::Config;
 use crate::display::{self, Display, log};
-use crate::summary::results;
+use crate::summary::{opening, results};
 use crate::{inputs, reach};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
@@ -123,27 +123,13 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     for notice in runner.take_notices() {
         log(&format!("warning: {}", printable(&notice)));
     }
-    log(&format!(
-        "fuzzing {target} {}, seed {}, operations: {} ({})",
-        if runner.is_white_box() {
-            "white-box"
-        } else {
-            "black-box"
-        },
+    log(&opening(
+        &api,
+        &rules,
+        &target,
+        runner.is_white_box(),
         options.seed,
-        api.operations.iter().filter(|o| o.origin.is_none()).count(),
-        match args.files.is_empty() {
-            true => "read from the app".into(),
-            false => format!("recorded from {}", api.origin),
-        },
     ));
-
-    for (operation, reason) in rules.left_out(&api) {
-        log(&format!(
-            "left out: {} ({reason})",
-            printable(&api.operations[operation].to_string())
-        ));
-    }
 
     let display = Display::start(budget);
     let mut findings = Vec::new();

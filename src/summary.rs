@@ -1,17 +1,51 @@
-//! What `fuzz` prints when it is done.
+//! What `fuzz` prints before it searches, and when it is done.
 
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tapfuzz_infer::Api;
 use tapfuzz_report::{describe, headline, printable};
 use tapfuzz_search::execution::Scope;
-use tapfuzz_search::{Finding, Stop, Summary};
+use tapfuzz_search::{Finding, Rules, Stop, Summary};
 
 use crate::display;
 
 /// How many operations that never succeeded are listed.
 const LISTED: usize = 10;
+
+/// It shows one whole URL, so that a wrong base path is seen at once.
+pub fn opening(api: &Api, rules: &Rules, target: &Scope, is_white_box: bool, seed: u64) -> String {
+    let kind = if is_white_box {
+        "white-box"
+    } else {
+        "black-box"
+    };
+    let operations = || {
+        api.operations
+            .iter()
+            .filter(|operation| operation.origin.is_none())
+    };
+    let mut text = format!(
+        "fuzzing {kind} with seed {seed}, operations: {}",
+        operations().count()
+    );
+    if let Some(first) = operations().next() {
+        let origin = target.url().origin().ascii_serialization();
+        let path = target.resolve(&first.template(|_| false), None);
+        let path = path.path().replace("%7B", "{").replace("%7D", "}");
+        let _ = write!(
+            text,
+            ", such as {} {origin}{path}",
+            printable(&first.method)
+        );
+    }
+    for (operation, reason) in rules.left_out(api) {
+        let name = printable(&api.operations[operation].to_string());
+        let _ = write!(text, "\nleft out: {name} ({reason})");
+    }
+    text
+}
 
 pub fn results(
     summary: &Summary,

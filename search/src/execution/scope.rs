@@ -64,7 +64,7 @@ impl Scope {
     }
 
     /// The URL of an encoded path. The target's own path goes before one that lacks it.
-    pub(super) fn resolve(&self, path: &str, query: Option<&str>) -> Url {
+    pub fn resolve(&self, path: &str, query: Option<&str>) -> Url {
         let base = self.url.path().trim_end_matches('/');
         let has_base = path
             .strip_prefix(base)
