@@ -135,8 +135,9 @@ impl Archive {
         if reading != Reading::Nothing && pool.replies.add(step, reading == Reading::Body, test) {
             gain = Gain::Covered;
         }
+        // Refusals come in many wordings, and lead on less often.
         if gain == Gain::Covered {
-            pool.staleness /= 2;
+            pool.staleness -= pool.staleness / if step.is_refused() { 8 } else { 2 };
         }
         gain
     }
@@ -196,8 +197,9 @@ impl Archive {
 
     /// An operation. One that has lately shown something new is likelier.
     pub fn pick_operation(&mut self, rng: &mut StdRng) -> usize {
-        let [a, b] = [(); 2].map(|()| rng.random_range(0..self.operations.len()));
-        let index = std::cmp::min_by_key(a, b, |&index| self.operations[index].staleness);
+        let (count, draws) = (self.operations.len(), if rng.random() { 1 } else { 16 });
+        let drawn = (0..draws).map(|_| rng.random_range(0..count));
+        let index = drawn.min_by_key(|&index| self.operations[index].staleness).unwrap_or_default();
         let staleness = &mut self.operations[index].staleness;
         *staleness = staleness.saturating_add(1);
         index

@@ -19,7 +19,7 @@ pub(crate) use self::features::words_of;
 use self::features::{Features, Variety};
 use crate::{Step, Test};
 
-const CLUSTERS: usize = 64;
+const CLUSTERS: usize = 128;
 
 /// The replies of one operation.
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl Clusters {
         let wants_success = has_success && rng.random_ratio(3, 4);
         let clusters = self.clusters.iter_mut();
         let fitting = clusters.filter(|cluster| cluster.first.is_success || !wants_success);
-        let draws = if rng.random() { 2 } else { CLUSTERS / 8 };
+        let draws = if rng.random() { 2 } else { 8 };
         let cluster = fitting
             .sample(rng, draws)
             .into_iter()
