@@ -12,7 +12,7 @@ use tapfuzz_search::{Event, Executor, Options, Rules, Stop, Technique, Wishes, s
 
 use crate::config::Config;
 use crate::display::{self, Display, log};
-use crate::summary::{opening, results};
+use crate::summary::{credentials_hint, opening, results};
 use crate::{inputs, reach};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
@@ -169,8 +169,8 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
                 "the login failed ({failure}), so the run says little; check that the account exists"
             ),
             None if summary.progress.successes == 0 => bail!(
-                "no call succeeded, so the run says nothing; check --target against the statuses above, \
-                 and that the recording's credentials still hold"
+                "no call succeeded, so the run says nothing; check --target against the statuses above, and {}",
+                credentials_hint(&api)
             ),
             None => Ok(0),
         },

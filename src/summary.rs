@@ -47,6 +47,21 @@ pub fn opening(api: &Api, rules: &Rules, target: &Scope, is_white_box: bool, see
     text
 }
 
+/// What to do about credentials if every call was refused.
+pub fn credentials_hint(api: &Api) -> String {
+    let mut declared = api
+        .operations
+        .iter()
+        .filter_map(|operation| operation.declared.as_ref());
+    match declared.find_map(|endpoint| endpoint.credentials()) {
+        Some(wanted) => format!(
+            "that --header or --auth gives what the schema asks for: {}",
+            printable(&wanted)
+        ),
+        None => "that the credentials hold; --header or --auth can give others".into(),
+    }
+}
+
 pub fn results(
     summary: &Summary,
     findings: &[(Finding, PathBuf)],

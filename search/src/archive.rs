@@ -199,7 +199,9 @@ impl Archive {
     pub fn pick_operation(&mut self, rng: &mut StdRng) -> usize {
         let (count, draws) = (self.operations.len(), if rng.random() { 1 } else { 16 });
         let drawn = (0..draws).map(|_| rng.random_range(0..count));
-        let index = drawn.min_by_key(|&index| self.operations[index].staleness).unwrap_or_default();
+        let index = drawn
+            .min_by_key(|&index| self.operations[index].staleness)
+            .unwrap_or_default();
         let staleness = &mut self.operations[index].staleness;
         *staleness = staleness.saturating_add(1);
         index

@@ -63,11 +63,13 @@ impl<'a> Model<'a> {
     /// Whether a test may be sent, whichever strategy has made it.
     pub fn permit(&self, test: &Test) -> bool {
         let keeps_phones = |call: &Call| {
-            let (recorded, mut keeps) = (&self.api.examples[call.id as usize].call.input, true);
+            // A schema's example number may be somebody's too.
+            let example = Some(&self.api.examples[call.id as usize]).filter(|e| e.status.is_some());
+            let mut keeps = true;
             call.input.walk(&mut |place, value| {
                 keeps &= value.text().is_none()
                     || !is_phone(place.name(), value)
-                    || recorded.get(place) == Some(value);
+                    || example.is_some_and(|example| example.call.input.get(place) == Some(value));
             });
             keeps
         };

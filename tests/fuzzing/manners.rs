@@ -165,3 +165,18 @@ fn the_reset_command_runs_after_each_test_that_wrote() {
     bench.write("tapfuzz.toml", "[fuzz]\nreset = 'exit 3'");
     fuzz().fails(&["fuzz.reset failed", "3"]);
 }
+
+#[test]
+fn a_stream_that_stays_open_is_no_hang_but_a_reply_that_stalls_is() {
+    let bench = Bench::new(&[get("/watch"), get("/stall")]);
+    bench.write("tapfuzz.toml", "[fuzz]\ncall_timeout = '3s'");
+    bench.serve(|request| match request.route() {
+        "GET /watch" => reply(200, "{}\n").with("Transfer-Encoding", "chunked"),
+        "GET /stall" => reply(200, "{").with("Transfer-Encoding", "chunked"),
+        _ => reply(404, "{}"),
+    });
+    bench
+        .run("fuzz app.har --target URL --calls 20 --seed 1", &[])
+        .exits(1);
+    assert_eq!(bench.failing(), ["GET /stall"]);
+}

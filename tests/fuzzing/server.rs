@@ -111,10 +111,14 @@ fn converse(stream: TcpStream, app: &dyn Fn(&Request) -> Reply, log: &Seen) -> O
         request.body = String::from_utf8_lossy(&body).into();
         log.0.lock().unwrap().push(request.clone());
         let Reply { head, body } = app(&request);
-        let text = format!(
-            "HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        );
+        let text = match head.contains("chunked") {
+            // The last chunk never comes.
+            true => format!("HTTP/1.1 {head}\r\n\r\n{:x}\r\n{body}\r\n", body.len()),
+            false => format!(
+                "HTTP/1.1 {head}\r\nContent-Length: {}\r\n\r\n{body}",
+                body.len()
+            ),
+        };
         stream.get_mut().write_all(text.as_bytes()).ok()?;
     }
 }

@@ -1,6 +1,7 @@
 //! Sending requests. Redirects are never followed.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,7 +23,12 @@ const GLANCE: Duration = Duration::from_millis(50);
 const TIMER_SLACK: Duration = Duration::from_millis(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A reply of no stated length that falls silent this long after a whole line is a stream.
+const STREAM_PAUSE: Duration = Duration::from_secs(1);
+
 pub(super) struct Client {
+    /// The paths that have answered with a stream. Their replies are not waited for again.
+    streams: RefCell<HashSet<String>>,
     runtime: Runtime,
     http: legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
     timeout: Duration,
@@ -54,6 +60,7 @@ impl Client {
             .enable_all_versions()
             .wrap_connector(tcp);
         Ok(Client {
+            streams: RefCell::default(),
             runtime: runtime::Builder::new_current_thread()
                 .enable_all()
                 .build()?,
@@ -156,7 +163,24 @@ impl Client {
             .media_type()
             .is_some_and(|media| media == "text/event-stream");
         let mut bytes = Vec::new();
-        while !truncated && let Some(frame) = stream.frame().await {
+        let path = request.url.path();
+        while !truncated {
+            let frame = if bytes.ends_with(b"\n") && headers.get("content-length").is_none() {
+                let pause = if self.streams.borrow().contains(path) {
+                    TIMER_SLACK
+                } else {
+                    STREAM_PAUSE
+                };
+                tokio::time::timeout(pause, stream.frame()).await
+            } else {
+                Ok(stream.frame().await)
+            };
+            let Ok(frame) = frame else {
+                self.streams.borrow_mut().insert(path.to_owned());
+                truncated = true;
+                break;
+            };
+            let Some(frame) = frame else { break };
             let frame = frame.map_err(|error| Failure::Broken(cause(&error)))?;
             bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
             truncated = bytes.len() > self.largest_body;

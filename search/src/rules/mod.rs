@@ -149,7 +149,7 @@ impl Rules {
         let example = &api.examples[call.id as usize].call;
         let keeps_frozen = || self.frozen_values(api, call) == self.frozen_values(api, example);
         !self.leaves_out(call)
-            && !(is_pinned && call.user.is_some())
+            && (!is_pinned || call.user.is_none())
             && !self.exclusions.iter().any(|pattern| pattern.reaches(call))
             && ((self.frozen.is_empty() && !is_pinned) || keeps_frozen())
     }
