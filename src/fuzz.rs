@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use tapfuzz_report::{Store, headline, printable};
+use tapfuzz_report::{Store, headline};
 use tapfuzz_search::execution::{Budget, Runner};
 use tapfuzz_search::{Event, Executor, Options, Rules, Stop, Technique, Wishes, search};
+use tapfuzz_traffic::printable;
 
 use crate::config::Config;
 use crate::display::{self, Display, log};
@@ -160,7 +161,14 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             log(&format!("warning: the run ended early: {error:#}"));
             Ok(1)
         }
-        (_, false) => Ok(1),
+        (_, false) => {
+            if let Some(failure) = login_failure {
+                log(&format!(
+                    "warning: the login failed ({failure}), so part of the run had no session"
+                ));
+            }
+            Ok(1)
+        }
         (Stop::Interrupted, true) if summary.progress.successes == 0 => {
             Err(failure(Stop::Interrupted))
         }
@@ -170,6 +178,12 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             ),
             None if summary.progress.successes == 0 => bail!(
                 "no call succeeded, so the run says nothing; check --target against the statuses above, and {}",
+                credentials_hint(&api)
+            ),
+            None if 2 * summary.barred >= summary.progress.operations.1 => bail!(
+                "{} of {} operations refused our credentials, so the run says little; check {}",
+                summary.barred,
+                summary.progress.operations.1,
                 credentials_hint(&api)
             ),
             None => Ok(0),

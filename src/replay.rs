@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use tapfuzz_report::{headline, load, printable};
+use tapfuzz_report::{headline, load};
 use tapfuzz_search::execution::{Budget, Runner};
 use tapfuzz_search::{Executor, Verdict, replay};
+use tapfuzz_traffic::printable;
 
 use crate::config::Config;
 use crate::display::{log, print};
@@ -60,7 +61,22 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
                 Verdict::ReproducedAfter(count) => {
                     ("reproduced", format!(" (after {count} earlier tests)"))
                 }
-                Verdict::Gone(now) => ("gone", format!(" (it now {})", printable(now))),
+                Verdict::Gone(now) => {
+                    let lacks_history =
+                        finding.moment.after > 0 && run.history(finding.moment.life).is_none();
+                    let caveat = if lacks_history {
+                        "; without its run's corpus, it met none of the earlier writes"
+                    } else {
+                        ""
+                    };
+                    ("gone", format!(" (it now {}{caveat})", printable(now)))
+                }
+                Verdict::TurnedAway(status) => {
+                    doubt.get_or_insert(format!(
+                        "a call was turned away with {status} (check its credentials)"
+                    ));
+                    ("unknown", format!(" (it was turned away with {status})"))
+                }
                 Verdict::Withheld(reason) => {
                     doubt.get_or_insert("a call was not sent".into());
                     ("not sent", format!(" ({reason})"))

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tapfuzz_infer::Api;
-use tapfuzz_report::{describe, headline, printable};
+use tapfuzz_report::{describe, headline};
 use tapfuzz_search::execution::Scope;
 use tapfuzz_search::{Finding, Rules, Stop, Summary};
+use tapfuzz_traffic::printable;
 
 use crate::display;
 
@@ -83,7 +84,9 @@ pub fn results(
             summary.refused.len()
         );
         for (operation, status) in summary.refused.iter().take(LISTED) {
-            let last = status.map_or("no reply".into(), |status| format!("last status {status}"));
+            let last = status.map_or("never sent, or never answered".into(), |status| {
+                format!("last status {status}")
+            });
             let _ = writeln!(text, "    {} ({last})", printable(operation));
         }
     }

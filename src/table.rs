@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use tapfuzz_infer::{Api, Operation, Part, Role, Segment, Shape, is_routine_header};
-use tapfuzz_report::printable;
+use tapfuzz_traffic::printable;
 use tapfuzz_traffic::{Place, Step, Value};
 
 /// A longer name does not widen its column.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use tapfuzz_traffic::Place;
+use tapfuzz_traffic::{Place, Step, Value};
 
 use crate::routes::segments::parameter_names;
 use crate::schema::Endpoint;
@@ -115,6 +115,20 @@ impl Api {
     pub fn is_envelope(&self, call: &Call, place: &Place) -> bool {
         let operation = &self.operations[self.operation_of(call)];
         operation.protocol.is_envelope(place)
+    }
+
+    /// Whether a value is a credential although its name does not say so: it starts with a scheme,
+    /// as in `token:…`, or it follows the user name in the positional params of the login.
+    pub fn is_unnamed_credential(&self, call: &Call, place: &Place, value: &Value) -> bool {
+        let Value::String(text) = value else {
+            return false;
+        };
+        let is_later_param =
+            matches!(&place.0[..], [_, Step::Key(key), Step::Index(1..)] if key == "params");
+        ["token:", "Bearer "]
+            .iter()
+            .any(|scheme| text.starts_with(scheme))
+            || (is_later_param && self.logs_in(call.id))
     }
 
     /// Whether the call with this id is part of the login.

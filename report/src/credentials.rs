@@ -8,9 +8,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
-use tapfuzz_infer::{Api, Call, Part};
-use tapfuzz_traffic::{Place, Value, create_private, is_credential_name};
+use std::sync::LazyLock;
+use tapfuzz_infer::{Api, Call, Example, Part};
+use tapfuzz_traffic::{Place, Value, create_private, is_credential_name, is_credential_parameter};
 
 use crate::VERSION;
 use crate::saved::parse_versioned;
@@ -36,6 +38,22 @@ fn holds_credential(place: &Place) -> bool {
     is_credential_name(place.name()) || Part::of(place) == Some(Part::Cookie)
 }
 
+/// A reply may hold credentials that no call has carried. It may be cut short, so it is not parsed.
+fn hide_by_name(text: &str) -> String {
+    static FIELDS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"([\w-]+)(?:"\s*:\s*"((?:[^"\\]|\\.)+)|=([^\s&;,"]+))"#)
+            .expect("the pattern is valid")
+    });
+    let hide = |found: &Captures| {
+        let (whole, [name, value]) = found.extract();
+        match is_credential_name(name) {
+            true => format!("{}{HIDDEN}", &whole[..whole.len() - value.len()]),
+            false => whole.to_owned(),
+        }
+    };
+    FIELDS.replace_all(text, hide).into()
+}
+
 impl Credentials {
     /// The credentials that the recorded calls carry.
     pub fn of(api: &Api) -> Credentials {
@@ -44,10 +62,16 @@ impl Credentials {
             values: BTreeMap::new(),
             login: api.login.iter().map(|call| call.id).collect(),
         };
-        for example in &api.examples {
-            example.call.input.walk(&mut |place, value| {
+        // What was made up for a schema is nobody's secret.
+        let is_recorded =
+            |e: &&Example| e.status.is_some() || api.operations[e.operation].declared.is_none();
+        for Example { call, .. } in api.examples.iter().filter(is_recorded) {
+            call.input.walk(&mut |place, value| {
+                let is_in_query = Part::of(place) == Some(Part::Query);
                 if let Value::String(text) = value
-                    && holds_credential(place)
+                    && (holds_credential(place)
+                        || (is_in_query && is_credential_parameter(place.name(), text))
+                        || api.is_unnamed_credential(call, place, value))
                     && !text.is_empty()
                     && !found.values.values().any(|known| known == text)
                 {
@@ -79,6 +103,7 @@ impl Credentials {
 
     /// A call of a test, with a reference in place of each credential.
     pub(crate) fn hide(&self, call: &Call) -> Call {
+        let logs_in = self.login.contains(&call.id);
         let mut call = call.clone();
         let mut private = Vec::new();
         call.input.walk(&mut |place, _| {
@@ -91,7 +116,7 @@ impl Credentials {
                 Value::Link(link) if is_private || holds_credential(&link.place) => {
                     link.recorded = Value::String(HIDDEN.into())
                 }
-                Value::String(text) => *text = self.hide_in(text, is_private),
+                Value::String(text) => *text = self.hide_in(text, is_private || logs_in),
                 _ => {}
             }
         });
@@ -175,24 +200,29 @@ impl Credentials {
         // An app may echo a token without its scheme, or as it stood in a URL.
         let tokens = secrets
             .iter()
-            .filter_map(|secret| Some(secret.rsplit_once(' ')?.1.to_owned()));
-        let encoded = secrets
-            .iter()
-            .map(|secret| utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string());
+            .filter_map(|secret| Some(secret.rsplit_once([' ', ':'])?.1.to_owned()));
+        let encoded = secrets.iter().flat_map(|secret| {
+            [
+                utf8_percent_encode(secret, NON_ALPHANUMERIC).to_string(),
+                url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+            ]
+        });
         let quoted = secrets.iter().map(|secret| {
             Value::String(secret.clone())
                 .to_json()
                 .trim_matches('"')
                 .to_owned()
         });
-        let spellings: Vec<_> = secrets
+        let mut spellings: Vec<_> = secrets
             .iter()
             .cloned()
             .chain(tokens)
             .chain(encoded)
             .chain(quoted)
             .collect();
+        spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
         for text in texts {
+            *text = hide_by_name(text);
             for spelling in spellings
                 .iter()
                 .filter(|spelling| spelling.len() >= FINDABLE)

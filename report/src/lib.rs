@@ -9,7 +9,7 @@ mod text;
 pub use credentials::Credentials;
 pub use saved::{Run, load};
 pub use store::Store;
-pub use text::{describe, headline, printable};
+pub use text::{describe, headline};
 
 /// The version of every file under the output directory that we read again.
 const VERSION: u32 = 1;

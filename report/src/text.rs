@@ -3,20 +3,9 @@
 use tapfuzz_infer::{Part, is_routine_header};
 use tapfuzz_search::execution::{Scope, request};
 use tapfuzz_search::{Fault, Finding};
+use tapfuzz_traffic::printable;
 
 const WIDTH: usize = 300;
-
-/// `text` with control characters spelled out, so that it cannot drive a terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::new();
-    for c in text.chars() {
-        match c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            true => shown.extend(c.escape_default()),
-            false => shown.push(c),
-        }
-    }
-    shown
-}
 
 fn line(text: &str) -> String {
     let mut shown = printable(text);

@@ -45,6 +45,8 @@ pub struct Summary {
     pub progress: Progress,
     /// Each operation that never succeeded, with the last status that it got.
     pub refused: Vec<(String, Option<u16>)>,
+    /// How many of those were refused for their credentials.
+    pub barred: usize,
     pub corpus: Vec<Test>,
 }
 
@@ -79,6 +81,12 @@ pub fn search(
             .filter(|(operation, usage)| !usage.succeeded && rules.includes(api, operation))
             .map(|(operation, usage)| (operation.to_string(), usage.last_status))
             .collect(),
+        barred: lab
+            .tally
+            .operations
+            .iter()
+            .filter(|usage| usage.is_barred && !usage.succeeded)
+            .count(),
         corpus: lab.archive.corpus(),
         progress: lab.tally.progress,
     }

@@ -3,11 +3,13 @@
 use std::borrow::Borrow;
 use std::collections::{HashMap, HashSet};
 
-use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header};
+use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header, words};
 use tapfuzz_lattice::Format;
 use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
+use crate::identity::is_password;
 use crate::kin::Kin;
+use crate::rules::risk::mentions;
 use crate::{Options, Rules, Technique, Test, addresses, solve};
 
 /// How many values that the app has asked for are kept for one field.
@@ -75,8 +77,31 @@ impl<'a> Model<'a> {
         };
         let mut calls = test.calls.iter();
         calls.all(|call| {
-            self.rules.permit(self.api, call) && (!self.options.is_remote || keeps_phones(call))
+            self.rules.permit(self.api, call)
+                && self.keeps_password(call)
+                && (!self.options.is_remote || keeps_phones(call))
         })
+    }
+
+    /// Whether a call of the login that still names our user has our password too.
+    fn keeps_password(&self, call: &Call) -> bool {
+        if !self.api.logs_in(call.id) {
+            return true;
+        }
+        let recorded = &self.api.examples[call.id as usize].call;
+        let (mut names_us, mut has_password) = (false, true);
+        recorded.input.walk(&mut |place, value| {
+            let is_kept = call.input.get(place) == Some(value);
+            if matches!(value, Value::String(_)) && Part::of(place) == Some(Part::Body) {
+                match is_password(place.name())
+                    || self.api.is_unnamed_credential(recorded, place, value)
+                {
+                    true => has_password &= is_kept,
+                    false => names_us |= is_kept && !self.api.is_envelope(call, place),
+                }
+            }
+        });
+        has_password || !names_us
     }
 
     pub fn accept(&mut self, call: &Call, place: &Place, value: &Value) {
@@ -187,8 +212,14 @@ impl<'a> Model<'a> {
             Part::Header if name == "content-type" => None,
             Part::Header => Some(!is_credential && !is_routine_header(name)),
             Part::Cookie => Some(!is_credential_name(name)),
-            // Wrong passwords may lock our own user out.
-            Part::Query | Part::Body => Some(!(is_credential && self.api.logs_in(call.id))),
+            // Wrong passwords may lock our own user out, and a wrong session gets nowhere.
+            Part::Query | Part::Body => {
+                let is_secret = is_credential && self.api.logs_in(call.id);
+                let is_ticket = is_session && (name == "params" || is_session_name(name));
+                Some(
+                    !is_secret && !is_ticket && !self.api.is_unnamed_credential(call, place, value),
+                )
+            }
         }
     }
 
@@ -292,6 +323,10 @@ impl Field<'_> {
         }
         Some(test)
     }
+}
+
+fn is_session_name(name: &str) -> bool {
+    mentions(&words(name), "session ticket key")
 }
 
 fn is_phone(name: &str, value: &Value) -> bool {

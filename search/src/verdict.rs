@@ -11,6 +11,8 @@ pub enum Verdict {
     ReproducedAfter(u64),
     /// The failing call now has this outcome.
     Gone(String),
+    /// The failing call was turned away with this status, before it could show the fault.
+    TurnedAway(u16),
     /// The failing call was not sent.
     Withheld(Reason),
 }
@@ -94,6 +96,11 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
     };
     Ok(match &last.outcome {
         _ if is_same => Verdict::Reproduced,
+        Outcome::Reply(reply)
+            if last.is_unauthorised() || matches!(reply.status, 429 | 502 | 503) =>
+        {
+            Verdict::TurnedAway(reply.status)
+        }
         Outcome::Reply(reply) => Verdict::Gone(match thrown {
             Some(class) => format!("answers {} with {class}", reply.status),
             None => format!("answers {}", reply.status),

@@ -16,7 +16,8 @@ use crate::{Stop, Technique, Test, rpc};
 pub(crate) struct Walk {
     /// The parameters still to walk, for each seed in turn.
     routes: VecDeque<VecDeque<Halt>>,
-    /// When those are done, each parameter gets the near misses of its format's siblings.
+    /// When those are done: the login, and for each parameter the near misses of its format's
+    /// siblings.
     second_round: VecDeque<Halt>,
 }
 
@@ -33,8 +34,13 @@ impl Walk {
     /// Walks the next parameter, and tells whether there was one.
     pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
         while let Some(seed) = lab.unwalked.pop_front() {
-            if lab.model.uses(Technique::Walk) {
-                self.routes.push_back(route(&lab.model, seed));
+            // Many failed logins may get our address blocked.
+            let logs_in = lab.model.api.logs_in(seed.last().id);
+            match logs_in {
+                _ if !lab.model.uses(Technique::Walk) => {}
+                true if lab.model.options.is_remote => {}
+                true => self.second_round.extend(route(&lab.model, seed)),
+                false => self.routes.push_back(route(&lab.model, seed)),
             }
         }
         self.routes.retain(|route| !route.is_empty());
@@ -47,7 +53,9 @@ impl Walk {
             Some(Halt::Siblings(seed, place)) => variants(&lab.model, &seed, &place, siblings),
             Some(Halt::Parameter(seed, place)) => {
                 let tests = variants(&lab.model, &seed, &place, dictionary);
-                self.second_round.push_back(Halt::Siblings(seed, place));
+                if !lab.model.api.logs_in(seed.last().id) {
+                    self.second_round.push_back(Halt::Siblings(seed, place));
+                }
                 tests
             }
         };

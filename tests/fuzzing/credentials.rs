@@ -214,6 +214,12 @@ fn our_own_user_survives_the_search() {
         )),
         authorised(call("DELETE /users/writer", Value::Null, json!({}))),
         authorised(call("POST /admin/shutdown", Value::Null, json!({}))),
+        authorised(call("POST /stop", Value::Null, json!({}))),
+        authorised(call(
+            "PUT /settings",
+            json!({"username": "writer", "theme": "dark"}),
+            json!({}),
+        )),
     ]);
     let seen = bench.serve(|_| reply(200, json!({"token": "live-token"})));
     let is_harmful = |request: &Request| {
@@ -222,7 +228,10 @@ fn our_own_user_survives_the_search() {
         match request.route() {
             "PUT /users/writer" => sets_other("password"),
             "POST /account/password" => sets_other("newPassword"),
-            route => ["DELETE /users/writer", "POST /admin/shutdown"].contains(&route),
+            "PUT /settings" => body.get("username").is_some_and(|name| name != "writer"),
+            route => {
+                ["DELETE /users/writer", "POST /admin/shutdown", "POST /stop"].contains(&route)
+            }
         }
     };
     let fuzz = || {
@@ -278,4 +287,115 @@ fn frozen_fields_never_change_and_excluded_operations_are_never_called() {
 
     fuzz("freeze = ['tennant']").fails(&["no field to freeze", "tennant"]);
     fuzz("exclude = ['GET /nothing']").fails(&["no operation to exclude", "GET /nothing"]);
+}
+
+#[test]
+fn expired_credentials_are_no_all_clear() {
+    let bench = Bench::new(&[get("/health"), authorised(get("/items?page=1"))]);
+    bench.serve(|request| match (request.route(), bearer(request)) {
+        ("GET /health", _) => reply(200, "{}"),
+        ("GET /items", OLD) => reply(500, "{}"),
+        _ => reply(401, "{}"),
+    });
+    let fuzz = "fuzz app.har --target URL --calls 50 --seed 1";
+    bench.run(fuzz, &[]).exits(1);
+    let expired = "--header Authorization:expired";
+    let replay = bench.run(&format!("replay tapfuzz-out --target URL {expired}"), &[]);
+    replay.prints("unknown").fails(&["turned away with 401"]);
+    bench
+        .run(&format!("{fuzz} {expired}"), &[])
+        .fails(&["1 of 2 operations refused our credentials"]);
+}
+
+#[test]
+fn credentials_without_a_telling_name_stay_hidden_and_right() {
+    let rpc = |method: &str, params: Value, result: Value| {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        call(
+            "POST /rpc?key=CANARY-in-the-query",
+            request,
+            json!({"id": 1, "result": result}),
+        )
+    };
+    let bench = Bench::new(&[
+        rpc(
+            "auth.login",
+            json!(["writer", "CANARY positional"]),
+            json!({"token": OLD}),
+        ),
+        authorised(rpc(
+            "add",
+            json!(["token:CANARY-in-params", 3]),
+            json!(true),
+        )),
+    ]);
+    let seen = bench.serve(|request| match request.json()["method"].as_str() {
+        Some("add") => reply(
+            500,
+            json!({"refresh_token": "CANARY-unseen", "form": "p=CANARY+positional"}),
+        ),
+        _ => reply(200, json!({"id": 1, "result": {"token": "live-token"}})),
+    });
+    let run = bench
+        .run("fuzz app.har --target URL --calls 1000 --seed 1", &[])
+        .exits(1);
+    let saved = bench
+        .findings()
+        .into_iter()
+        .map(|(file, _)| std::fs::read_to_string(file).unwrap());
+    for text in saved.chain([run.stdout, run.stderr]) {
+        assert!(!text.contains("CANARY"), "{text}");
+    }
+    let is_wrong = |params: &Value| params[0] == "writer" && params[1] != "CANARY positional";
+    assert_eq!(
+        seen.count(
+            |request| request.body.contains("auth.login") && is_wrong(&request.json()["params"])
+        ),
+        0
+    );
+    bench.run("replay tapfuzz-out --target URL", &[]).exits(1);
+}
+
+#[test]
+fn a_cookie_that_each_reply_replaces_costs_no_new_login() {
+    let mut login = call(
+        "POST /login",
+        json!({"user": "writer", "password": "correct-horse"}),
+        json!({}),
+    );
+    let cookie = json!({"name": "Set-Cookie", "value": "sid=recorded-sid-42"});
+    login["response"]["headers"]
+        .as_array_mut()
+        .unwrap()
+        .push(cookie);
+    let bench = Bench::new(&[
+        login,
+        with_header(get("/items?page=1"), "Cookie", "sid=recorded-sid-42"),
+    ]);
+    let mut valid = Vec::new();
+    let seen = bench.serve(move |request| {
+        let known = valid
+            .iter()
+            .position(|sid| *sid == request.header("cookie"));
+        match (request.route(), known) {
+            ("GET /items", Some(index)) => valid[index] = String::new(),
+            ("POST /login", _) => {}
+            _ => return reply(401, "{}"),
+        }
+        valid.push(format!("sid=live-{}", valid.len()));
+        reply(200, "{}").with("Set-Cookie", &valid[valid.len() - 1])
+    });
+    bench
+        .run("fuzz app.har --target URL --calls 60 --seed 1", &[])
+        .exits(0);
+    let reads = seen
+        .all()
+        .into_iter()
+        .filter(|request| request.route() == "GET /items");
+    let mut cookies: Vec<_> = reads
+        .map(|request| request.header("cookie").to_owned())
+        .collect();
+    let sent = cookies.len();
+    cookies.dedup();
+    assert!(sent > 20 && sent - cookies.len() < 3, "{sent}: {cookies:?}");
 }

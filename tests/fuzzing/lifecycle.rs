@@ -85,3 +85,47 @@ fn even_sigkill_keeps_the_findings_and_leaves_no_process() {
     let replay = bench.run("replay tapfuzz-out --target URL", &bench.java("Fragile"));
     replay.exits(1).prints("1 of 1");
 }
+
+/// It runs one call at a time, gzips each reply, and has a call that blocks and one that ends it.
+const NODE_APP: &str = r#"
+require("http").createServer((request, reply) => {
+  if (request.url === "/calc?n=-1") for (;;);
+  if (request.url === "/drain") setTimeout(() => process.exit(3), 100);
+  const isFault = request.url === "/fault";
+  reply.writeHead(isFault ? 500 : 200, {"content-encoding": "gzip"});
+  reply.end(require("zlib").gzipSync(isFault ? "readable cause" : "{}"));
+}).listen(process.argv[1], "127.0.0.1");
+"#;
+
+fn node(bench: &Bench) -> [String; 4] {
+    ["node", "-e", NODE_APP, &bench.port.to_string()].map(str::to_owned)
+}
+
+#[test]
+fn of_the_calls_in_flight_only_the_one_that_blocks_the_app_is_a_hang() {
+    let bench = Bench::new(&[get("/calc?n=1"), get("/fault")]);
+    bench.write("tapfuzz.toml", "[fuzz]\ncall_timeout = '3s'");
+    let run = bench.run(
+        "fuzz app.har --target URL --calls 80 --seed 1 --jobs 8",
+        &node(&bench),
+    );
+    run.exits(1).prints("/calc?n=-1\n").prints("readable cause");
+    assert_eq!(bench.failing(), ["GET /calc", "GET /fault"]);
+}
+
+#[test]
+fn a_late_end_is_blamed_on_the_call_that_began_it() {
+    let drain = crate::support::call(
+        "POST /drain",
+        serde_json::Value::Null,
+        serde_json::json!({}),
+    );
+    let bench = Bench::new(&[drain, get("/a"), get("/b"), get("/c"), get("/d")]);
+    bench
+        .run(
+            "fuzz app.har --target URL --calls 40 --seed 1 --rate 20",
+            &node(&bench),
+        )
+        .exits(1);
+    assert_eq!(bench.failing(), ["POST /drain"]);
+}

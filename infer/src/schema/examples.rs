@@ -135,7 +135,11 @@ fn call(operation: &Operation, taste: Taste, shared: &mut HashMap<String, Value>
     });
     let mut input = vec![(Part::Path.name().into(), Value::Array(segments.collect()))];
     for (part, schema, _) in &endpoint.parts {
-        let value = best(make(schema, "", taste, rng));
+        let mut value = best(make(schema, "", taste, rng));
+        // A made-up precondition would only fail.
+        if let (Part::Header, Value::Object(fields)) = (part, &mut value) {
+            fields.retain(|(name, _)| !name.starts_with("if-") || schema.requires(name));
+        }
         if *part == Part::Body || !value.fields().is_empty() {
             input.push((part.name().into(), value));
         }

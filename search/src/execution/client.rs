@@ -13,7 +13,7 @@ use http_body_util::{BodyExt, Full};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::TokioExecutor;
-use tapfuzz_traffic::{Body, Headers, Request, Response};
+use tapfuzz_traffic::{Body, Headers, Limits, Request, Response, codings, decompress};
 use tokio::runtime::{self, Runtime};
 
 use super::{Scope, Setup, wire};
@@ -33,6 +33,7 @@ pub(super) struct Client {
     http: legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
     timeout: Duration,
     largest_body: usize,
+    limits: Limits,
     pace: Duration,
     next_turn: Cell<Instant>,
     interrupt: Arc<AtomicBool>,
@@ -70,6 +71,10 @@ impl Client {
                 .build(connector),
             timeout: setup.call_timeout,
             largest_body: setup.max_reply,
+            limits: Limits {
+                decompressed_body: setup.max_reply,
+                ..setup.limits
+            },
             pace: setup.pace,
             next_turn: Cell::new(Instant::now()),
             interrupt: setup.interrupt.clone(),
@@ -141,6 +146,10 @@ impl Client {
             .parse()
             .map_err(|e| Failure::Broken(cause(&e)))?;
         *outgoing.headers_mut() = wire::header_map(&request.headers);
+        outgoing
+            .headers_mut()
+            .entry(http::header::ACCEPT_ENCODING)
+            .or_insert(http::HeaderValue::from_static("identity"));
         if request.body.bytes.is_empty()
             && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH")
         {
@@ -184,6 +193,9 @@ impl Client {
             let frame = frame.map_err(|error| Failure::Broken(cause(&error)))?;
             bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
             truncated = bytes.len() > self.largest_body;
+        }
+        if !codings(&headers).is_empty() {
+            bytes = decompress(&headers, &bytes, &self.limits).unwrap_or(bytes);
         }
         Ok(Response {
             status: head.status.as_u16(),

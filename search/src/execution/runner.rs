@@ -133,10 +133,16 @@ impl Runner {
                 .manners
                 .send(&mut self.line, sent, self.keys.pass(user))?;
         } else if renews {
+            let failure = self.keys.failure().unwrap_or_default();
+            self.line
+                .notice(format!("the login no longer works: {failure}"));
             // A test has spoiled the account, and a restart may bring it back.
             self.reset();
         }
         self.keys.note(user, &step, renews);
+        if user == 0 && self.keys.login.iter().all(|login| login.id != call.id) {
+            self.keys.session.follow_cookies(&step);
+        }
         Ok(step)
     }
 }

@@ -1,13 +1,18 @@
 //! The replies that links draw on: those of the running test, and those of the login.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use tapfuzz_infer::{Call, Part, reply_value};
 use tapfuzz_traffic::{Limits, Link, Place, Response, Value};
 
 /// Replies in their order.
 #[derive(Default)]
-pub(super) struct Replies(Vec<Reply>);
+pub(super) struct Replies {
+    all: Vec<Reply>,
+    /// The cookies that the app has replaced since, by name.
+    renewed: HashMap<String, String>,
+}
 
 struct Reply {
     call: u32,
@@ -19,7 +24,7 @@ struct Reply {
 impl Replies {
     pub fn add(&mut self, call: u32, response: &Response) {
         if response.status < 500 {
-            self.0.push(Reply {
+            self.all.push(Reply {
                 call,
                 response: response.clone(),
                 value: OnceCell::new(),
@@ -27,8 +32,24 @@ impl Replies {
         }
     }
 
+    /// Takes over the new value of each cookie that a call carried, as a browser would.
+    pub fn follow_cookies(&mut self, step: &crate::Step) {
+        let Some((sent, reply)) = step.sent.part(Part::Cookie).zip(step.reply()) else {
+            return;
+        };
+        for (name, value) in reply
+            .headers
+            .set_cookies()
+            .filter(|_| !step.is_unauthorised())
+        {
+            if sent.field(name).is_some() && !value.is_empty() {
+                self.renewed.insert(name.into(), value.into());
+            }
+        }
+    }
+
     pub fn has(&self, call: u32) -> bool {
-        self.0
+        self.all
             .iter()
             .any(|reply| reply.call == call && reply.response.status < 400)
     }
@@ -36,15 +57,19 @@ impl Replies {
     /// The text that a link points to. A refusal may set a cookie or a header, but its body is not
     /// the one that the link was made for.
     pub fn follow(&self, link: &Link, limits: &Limits) -> Option<&str> {
+        let renewed = self.renewed.get(link.place.name());
+        if let Some(value) = renewed.filter(|_| Part::of(&link.place) == Some(Part::Cookie)) {
+            return Some(value);
+        }
         let is_in_body = link.place.keys().next() == Some(Part::Body.name());
         let fits = |reply: &&Reply| {
             reply.call == link.call && (reply.response.status < 400 || !is_in_body)
         };
-        let own = self.0.iter().rfind(fits)?.text(&link.place, limits);
+        let own = self.all.iter().rfind(fits)?.text(&link.place, limits);
         // An issuer asks for consent only once. After that, an earlier step redirects with the code.
         let is_grant = link.place.keys().next() == Some("redirect")
             && ["code", "state", "ticket"].contains(&link.place.name());
-        let mut others = self.0.iter().rev().take_while(|_| is_grant);
+        let mut others = self.all.iter().rev().take_while(|_| is_grant);
         own.or_else(|| others.find_map(|reply| reply.text(&link.place, limits)))
     }
 }

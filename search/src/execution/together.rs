@@ -42,6 +42,11 @@ pub(super) fn run(runner: &mut Runner, tests: &[&Test]) -> Result<Vec<Option<Obs
     }
     let has_lost = last_steps().any(|step| matches!(step.outcome, Outcome::Dropped));
     let end = has_lost.then(|| runner.line.end(Duration::ZERO)).flatten();
+    // One call may have held up all the others. On a new app, each shows alone whether it hangs. An
+    // app that we cannot restart may never answer again, so there the first is taken to be the cause.
+    let has_hung = last_steps().any(|step| matches!(step.outcome, Outcome::Hang));
+    runner.line.is_down |= has_hung;
+    let mut blames_hang = runner.line.setup.command.is_empty();
     let life = runner.line.app.life;
     let observe = |Course {
                        mut steps,
@@ -67,6 +72,13 @@ pub(super) fn run(runner: &mut Runner, tests: &[&Test]) -> Result<Vec<Option<Obs
                 }),
                 None,
             ) => {}
+            (
+                Some(Step {
+                    outcome: Outcome::Hang,
+                    ..
+                }),
+                _,
+            ) if blames_hang => blames_hang = false,
             _ if is_plain => {}
             _ => return None,
         }

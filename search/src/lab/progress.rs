@@ -36,6 +36,8 @@ pub(crate) struct Usage {
     /// A test in which it succeeds has been taken as its seed.
     pub is_seeded: bool,
     pub last_status: Option<u16>,
+    /// Its first call, which was an ordinary one, was refused for its credentials.
+    pub is_barred: bool,
     /// A moving average of the replies' size.
     pub reply_bytes: usize,
 }
@@ -78,6 +80,7 @@ impl Tally {
             self.progress.operations.0 += usize::from(step.succeeded() && !usage.succeeded);
             usage.succeeded |= step.succeeded();
             if let Outcome::Reply(reply) = &step.outcome {
+                usage.is_barred |= usage.last_status.is_none() && step.is_unauthorised();
                 usage.last_status = Some(reply.status);
                 usage.reply_bytes = (usage.reply_bytes * 7 + reply.body.bytes.len()) / 8;
             }

@@ -109,22 +109,44 @@ impl Lab<'_> {
 
     fn find_culprit(&mut self, suspects: &[Rc<Freshened>]) -> Result<Option<Finding>, Stop> {
         for suspect in suspects {
-            let Observation { life, mut steps } = self.execute(&suspect.test)?;
-            let moment = self.moment(life);
-            self.record(&suspect.test)?;
-            let Some(last) = steps.last_mut() else {
+            let Some((made, whole)) = self.ends_app(suspect)? else {
                 continue;
             };
-            if Fault::of(last).is_none_or(|fault| fault != Fault::Crash && fault != Fault::Hang)
-                && let Some(how) = self.executor.await_end()
-            {
-                last.outcome = Outcome::Crash { how, reached: true };
+            // The call that was running may only have met the end that an earlier one began.
+            for length in 1..made {
+                let mut start = Freshened::clone(suspect);
+                start.test.calls.truncate(length);
+                match self.ends_app(&start) {
+                    Ok(None) => {}
+                    Ok(Some((_, finding))) => return Ok(Some(finding)),
+                    Err(_) => break,
+                }
             }
-            if Fault::of(last) == Some(Fault::Crash) {
-                return Ok(Some(self.finding(Fault::Crash, suspect, &steps, moment)));
-            }
+            return Ok(Some(whole));
         }
         Ok(None)
+    }
+
+    /// If a test ends the app, how many of its calls were made, and the finding.
+    fn ends_app(&mut self, suspect: &Freshened) -> Result<Option<(usize, Finding)>, Stop> {
+        let Observation { life, mut steps } = self.execute(&suspect.test)?;
+        let moment = self.moment(life);
+        self.record(&suspect.test)?;
+        let Some(last) = steps.last_mut() else {
+            return Ok(None);
+        };
+        if Fault::of(last).is_none_or(|fault| fault != Fault::Crash && fault != Fault::Hang)
+            && let Some(how) = self.executor.await_end()
+        {
+            last.outcome = Outcome::Crash { how, reached: true };
+        }
+        let has_ended = Fault::of(last) == Some(Fault::Crash);
+        Ok(has_ended.then(|| {
+            (
+                steps.len(),
+                self.finding(Fault::Crash, suspect, &steps, moment),
+            )
+        }))
     }
 
     fn is_new(&mut self, fault: Fault, step: &Step) -> bool {

@@ -1,9 +1,9 @@
 //! Telling from an operation's name that it could end the app, or lock our own user out.
 
-use tapfuzz_infer::{Api, Call, Operation, Segment, noun, words};
+use tapfuzz_infer::{Api, Call, Operation, Part, Segment, noun, words};
 use tapfuzz_traffic::Value;
 
-use crate::identity::{Identity, is_password};
+use crate::identity::{Identity, is_password, is_user_name};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Risk {
@@ -117,7 +117,30 @@ pub(super) fn of(operation: &Operation, call: &Call, identity: &Identity, own: &
         )
     };
 
-    if !call.is_safe() && mentions(&tail, "shutdown halt poweroff") {
+    // `stop` alone means the app, and `/jobs/{id}/stop` or `stopJob` does not.
+    let is_bare_stop = |word: &String| {
+        mentions(
+            std::slice::from_ref(word),
+            "stop quit exit server system admin rpc jsonrpc api",
+        )
+    };
+    let stops = mentions(&tail, "stop quit exit")
+        && words(last).iter().all(is_bare_stop)
+        && (operation.protocol.name().is_some()
+            || before
+                .iter()
+                .all(|word| word.is_empty() || is_bare_stop(word)));
+    let fields = call.part(Part::Body).map_or(&[][..], Value::fields);
+    let sets_our_name = fields.iter().any(|(name, value)| {
+        is_user_name(name) && value.text().is_some() && value.text() == identity.name.as_deref()
+    });
+    let has_parameter = operation
+        .path
+        .iter()
+        .any(|segment| matches!(segment, Segment::Parameter { .. }));
+    let edits_us = sets_our_name && !has_parameter && operation.method != "POST";
+
+    if !call.is_safe() && (stops || mentions(&tail, "shutdown halt poweroff")) {
         Risk::EndsApp
     } else if !identity.exists {
         Risk::None
@@ -138,7 +161,8 @@ pub(super) fn of(operation: &Operation, call: &Call, identity: &Identity, own: &
         } else {
             Risk::None
         }
-    } else if (is_account(&tail) && !creates)
+    } else if edits_us
+        || (is_account(&tail) && !creates)
         || (is_account(&before) && mentions(&tail, ATTRIBUTES))
     {
         Risk::EditsAccount
