@@ -180,3 +180,18 @@ fn a_stream_that_stays_open_is_no_hang_but_a_reply_that_stalls_is() {
         .exits(1);
     assert_eq!(bench.failing(), ["GET /stall"]);
 }
+
+#[test]
+fn a_request_that_is_lost_once_is_no_hang() {
+    let bench = items();
+    bench.write("tapfuzz.toml", "[fuzz]\ncall_timeout = '2s'");
+    let mut count = 0;
+    bench.serve(move |_| {
+        count += 1;
+        match count {
+            5 => reply(200, "{").with("Transfer-Encoding", "chunked"),
+            _ => reply(200, "{}"),
+        }
+    });
+    bench.run("fuzz app.har --target URL --calls 20", &[]).exits(0);
+}

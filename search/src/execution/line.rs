@@ -83,7 +83,11 @@ impl Line {
         if let Some(agent) = &mut self.app.agent {
             agent.begin();
         }
-        let result = self.client.send(&self.setup.target, &request);
+        let mut result = self.client.send(&self.setup.target, &request);
+        // A server may lose a request on a connection that is kept alive, so a hang has to come twice.
+        if matches!(result, Err(Failure::TimedOut)) && self.meter.take(1) {
+            result = self.client.send(&self.setup.target, &request);
+        }
         let feedback = self.app.agent.as_mut().map(Agent::end).unwrap_or_default();
         let outcome = match result {
             Ok(reply) => Outcome::Reply(reply),
