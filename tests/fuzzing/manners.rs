@@ -193,5 +193,7 @@ fn a_request_that_is_lost_once_is_no_hang() {
             _ => reply(200, "{}"),
         }
     });
-    bench.run("fuzz app.har --target URL --calls 20", &[]).exits(0);
+    bench
+        .run("fuzz app.har --target URL --calls 20", &[])
+        .exits(0);
 }

@@ -8,7 +8,7 @@ use tapfuzz_traffic::{Step, Value, is_credential_name};
 
 use super::{generate, pick};
 use crate::lab::Lab;
-use crate::model::Field;
+use crate::model::{Field, Model};
 use crate::{Test, kin, markers, sources};
 
 const LONGEST_ARRAY: usize = 64;
@@ -25,11 +25,25 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     {
         return Some(test);
     }
-    let fields = lab.model.fields_of(test, call);
-    let field = fields
-        .iter()
-        .filter(|field| field.free)
-        .choose(&mut lab.rng)?;
+    let mut fields = lab.model.fields_of(test, call);
+    fields.retain(|field| field.free);
+    // A test was kept for where it differs from the recording, so more may lie that way.
+    let recorded = &lab.model.api.examples[test.calls[call].id as usize]
+        .call
+        .input;
+    let weight = |field: &Field| {
+        if recorded.get(&field.place) == Some(field.value) {
+            1
+        } else {
+            3
+        }
+    };
+    let field = fields.choose_weighted(&mut lab.rng, weight).ok()?;
+    if lab.rng.random()
+        && let Some(test) = select(lab, test, field)
+    {
+        return Some(test);
+    }
     match (lab.rng.random_range(0..40), field.value) {
         (32..36, _) => generate::field(lab, test, field),
         (36..39, value) if value.is_leaf() => sources::link(lab, test, field),
@@ -80,6 +94,34 @@ fn add_field(lab: &mut Lab, test: &Test, index: usize) -> Option<Test> {
         .filter(|_| place.0.len() > 1 && !is_credential_name(other))
 }
 
+/// The names of the fields in the replies to the call that `field` is in.
+fn shown_names<'a>(model: &Model<'a>, test: &Test, field: &Field) -> Vec<&'a String> {
+    let operation = &model.api.operations[model.api.operation_of(&test.calls[field.call])];
+    let objects = kin::shown(operation).into_iter();
+    objects.flat_map(|object| object.fields.keys()).collect()
+}
+
+/// Where a value is the name of a field of the reply, or a list has such a name, the parameter
+/// selects or sorts by it. This tries another name.
+fn select(lab: &mut Lab, test: &Test, field: &Field) -> Option<Test> {
+    let mut items = match field.value {
+        Value::Array(items) => items.clone(),
+        Value::String(_) => vec![field.value.clone()],
+        _ => return None,
+    };
+    let names = shown_names(&lab.model, test, field);
+    items
+        .iter()
+        .find(|item| names.iter().any(|name| item.text() == Some(name)))?;
+    let name = Value::String(String::clone(names.choose(&mut lab.rng)?));
+    if field.value.is_leaf() {
+        return field.set(test, name);
+    }
+    items.truncate(LONGEST_ARRAY - 1);
+    items.push(name);
+    field.set(test, Value::Array(items))
+}
+
 fn other_type(rng: &mut StdRng, value: &Value) -> Value {
     match rng.random_range(0..5) {
         0 => Value::Array(vec![value.clone()]),
@@ -112,15 +154,7 @@ fn known_value(lab: &mut Lab, test: &Test, field: &Field) -> Option<Value> {
     let words = &lab.model.api.words;
     let text = match lab.rng.random_range(0..7) {
         // Parameters that select, sort or expand take the name of a field.
-        6 => {
-            let api = lab.model.api;
-            let objects = kin::shown(&api.operations[api.operation_of(&test.calls[field.call])]);
-            objects
-                .iter()
-                .flat_map(|object| object.fields.keys())
-                .choose(&mut lab.rng)?
-                .clone()
-        }
+        6 => String::clone(shown_names(&lab.model, test, field).choose(&mut lab.rng)?),
         0 => {
             return lab
                 .model
