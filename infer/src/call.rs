@@ -17,7 +17,8 @@ pub struct Call {
     /// Where a call of the login goes, if that is not the API's own origin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
-    /// The user of the auth file who makes the call, if not the first.
+    /// The user of the auth file who makes the call, if not the first. See also
+    /// [`Call::is_by_stranger`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
     /// What follows the last segment of the path, such as `.json` or `:cancel`.
@@ -174,6 +175,11 @@ impl Call {
             last.truncate(last.len() - suffix.len());
             self.suffix = suffix.to_owned();
         }
+    }
+
+    /// Whether it is to be sent with no credentials but those that it holds. Its user has no name.
+    pub fn is_by_stranger(&self) -> bool {
+        self.user.as_deref() == Some("")
     }
 
     pub fn part(&self, part: Part) -> Option<&Value> {

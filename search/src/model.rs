@@ -62,8 +62,8 @@ impl<'a> Model<'a> {
         !self.options.off.contains(&technique)
     }
 
-    /// Whether a test may be sent, whichever strategy has made it.
-    pub fn permit(&self, test: &Test) -> bool {
+    /// Whether a call may be sent, whichever strategy has made it.
+    pub fn permit(&self, call: &Call) -> bool {
         let keeps_phones = |call: &Call| {
             // A schema's example number may be somebody's too.
             let example = Some(&self.api.examples[call.id as usize]).filter(|e| e.status.is_some());
@@ -75,12 +75,9 @@ impl<'a> Model<'a> {
             });
             keeps
         };
-        let mut calls = test.calls.iter();
-        calls.all(|call| {
-            self.rules.permit(self.api, call)
-                && self.keeps_password(call)
-                && (!self.options.is_remote || keeps_phones(call))
-        })
+        self.rules.permit(self.api, call)
+            && self.keeps_password(call)
+            && (!self.options.is_remote || keeps_phones(call))
     }
 
     /// Whether a call of the login that still names our user has our password too.

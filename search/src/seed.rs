@@ -22,9 +22,13 @@ const UNIQUE_CANDIDATES: usize = 12;
 
 pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
     let api = lab.model.api;
-    let rules = lab.model.rules;
-    let examples = || api.examples.iter().filter(|e| !rules.leaves_out(&e.call));
-    let session: Test = examples()
+    let examples: Vec<_> = api
+        .examples
+        .iter()
+        .filter(|e| lab.model.permit(&e.call))
+        .collect();
+    let session: Test = examples
+        .iter()
         .take(SESSION)
         .map(|example| &example.call)
         .collect();
@@ -33,7 +37,7 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
     let mut counts = HashMap::new();
     let mut probed = HashSet::new();
     let mut seeds = BTreeMap::new();
-    for example in examples() {
+    for example in examples {
         let count = counts
             .entry((example.operation, example.status, example.failed))
             .or_insert(0);
@@ -154,7 +158,7 @@ fn preparations(lab: &Lab, example: &Example) -> Vec<Test> {
         with(&wrote),
     ];
     for test in &mut tests {
-        test.calls.retain(|call| !lab.model.rules.leaves_out(call));
+        test.calls.retain(|call| lab.model.permit(call));
     }
     tests.dedup();
     tests

@@ -97,7 +97,8 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
     Ok(match &last.outcome {
         _ if is_same => Verdict::Reproduced,
         Outcome::Reply(reply)
-            if last.is_unauthorised() || matches!(reply.status, 429 | 502 | 503) =>
+            if (last.is_unauthorised() && !last.sent.is_by_stranger())
+                || matches!(reply.status, 429 | 502 | 503) =>
         {
             Verdict::TurnedAway(reply.status)
         }

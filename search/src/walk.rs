@@ -6,11 +6,14 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use tapfuzz_infer::{Part, Protocol, Shape};
 use tapfuzz_lattice::Evidence;
-use tapfuzz_traffic::{Content, Place, Value};
+use tapfuzz_traffic::{Content, Place, Step, Value, is_credential_name};
 
 use crate::lab::Lab;
 use crate::model::{Field, Model};
 use crate::{Stop, Technique, Test, rpc};
+
+/// None of them names a user, so none can lock an account.
+const FORGERIES: [&str; 3] = ["zq", "Bearer zq.zq.zq", "Basic zq"];
 
 #[derive(Default)]
 pub(crate) struct Walk {
@@ -28,6 +31,8 @@ enum Halt {
     Addition(Rc<Test>),
     /// The other ways to write a JSON-RPC request.
     Spellings(Rc<Test>),
+    /// Credentials that are malformed.
+    Strangers(Rc<Test>),
 }
 
 impl Walk {
@@ -49,6 +54,11 @@ impl Walk {
         let tests = match first_round.or_else(|| self.second_round.pop_front()) {
             None => return Ok(false),
             Some(Halt::Addition(test)) => vec![Test::clone(&test)],
+            // Their mutants would only be turned away, so they are not kept.
+            Some(Halt::Strangers(seed)) => {
+                let mut tests = FORGERIES.iter().filter_map(|text| stranger(&seed, text));
+                return tests.try_for_each(|test| lab.rehearse(test)).map(|()| true);
+            }
             Some(Halt::Spellings(seed)) => spellings(lab, &seed),
             Some(Halt::Siblings(seed, place)) => variants(&lab.model, &seed, &place, siblings),
             Some(Halt::Parameter(seed, place)) => {
@@ -93,6 +103,9 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
             route.push_front(Halt::Addition(test.clone()));
             route.extend(parameters(&test));
         }
+    }
+    if !model.options.is_remote {
+        route.insert(route.len().min(1), Halt::Strangers(seed.clone()));
     }
     if matches!(Protocol::of(seed.last()), Protocol::JsonRpc { .. }) {
         route.push_back(Halt::Spellings(seed));
@@ -179,6 +192,29 @@ fn twin(value: &Value) -> Option<Value> {
         }
         _ => Some(Value::String(value.text()?.into())),
     }
+}
+
+/// The seed with `text` in place of each cookie and each header that holds a credential.
+fn stranger(seed: &Test, text: &str) -> Option<Test> {
+    let place = Place(
+        [Part::Header.name(), "authorization"]
+            .map(|key| Step::Key(key.into()))
+            .into(),
+    );
+    let added = seed.with_field(seed.calls.len() - 1, &place, Value::Null);
+    let mut test = added.unwrap_or(seed.clone());
+    let call = test.calls.last_mut()?;
+    call.user = Some(String::new());
+    for part in [Part::Header, Part::Cookie] {
+        if let Some(fields) = call.part_mut(part) {
+            fields.for_each_leaf_mut(&mut |name, leaf| {
+                if part == Part::Cookie || is_credential_name(name) {
+                    *leaf = Value::String(text.into());
+                }
+            });
+        }
+    }
+    Some(test)
 }
 
 fn spellings(lab: &Lab, seed: &Test) -> Vec<Test> {

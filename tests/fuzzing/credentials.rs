@@ -399,3 +399,24 @@ fn a_cookie_that_each_reply_replaces_costs_no_new_login() {
     cookies.dedup();
     assert!(sent > 20 && sent - cookies.len() < 3, "{sent}: {cookies:?}");
 }
+
+#[test]
+fn a_malformed_token_that_breaks_the_app_is_found() {
+    let bench = Bench::new(&[authorised(get("/items"))]);
+    bench.serve(|request| match bearer(request) {
+        "given" => reply(200, "{}"),
+        token if token.matches('.').count() == 2 => reply(500, "{}"),
+        _ => reply(401, "{}"),
+    });
+    let flags = "--target URL --header Authorization:given";
+    bench
+        .run(&format!("fuzz app.har --calls 50 {flags}"), &[])
+        .exits(1);
+    bench
+        .run(&format!("replay tapfuzz-out {flags}"), &[])
+        .exits(1);
+    bench.write("tapfuzz.toml", "[fuzz]\noff = ['walk']");
+    bench
+        .run(&format!("fuzz app.har --calls 50 {flags}"), &[])
+        .exits(0);
+}

@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 use tapfuzz_traffic::{Exchange, Limits, har};
 
-/// The paths of the OpenAPI files, each with a pattern for the end of a request's path.
+/// The operations of the OpenAPI files, each with a pattern for a request's method and path.
 pub struct Routes(Vec<(String, Regex)>);
 
 #[derive(Default)]
@@ -33,15 +33,15 @@ impl Routes {
         {
             let read = || anyhow::Ok(serde_json::from_slice::<Value>(&std::fs::read(file)?)?);
             let schema = read().with_context(|| format!("cannot read {}", file.display()))?;
-            for path in schema["paths"]
-                .as_object()
-                .into_iter()
-                .flat_map(|paths| paths.keys())
-            {
+            for (path, item) in schema["paths"].as_object().into_iter().flatten() {
                 let pattern = parameter
                     .replace_all(&regex::escape(path), "[^/]+")
                     .into_owned();
-                routes.push((path.clone(), Regex::new(&format!("{pattern}$"))?));
+                for method in item.as_object().into_iter().flat_map(|item| item.keys()) {
+                    let method = method.to_uppercase();
+                    let pattern = Regex::new(&format!("^{} .*{pattern}$", regex::escape(&method)))?;
+                    routes.push((format!("{method} {path}"), pattern));
+                }
             }
         }
         routes.sort_by_key(|(path, _)| {
@@ -57,12 +57,9 @@ impl Routes {
     fn operation(&self, exchange: &Exchange) -> String {
         let request = &exchange.request;
         let body: Value = serde_json::from_slice(&request.body.bytes).unwrap_or_default();
-        match self
-            .0
-            .iter()
-            .find(|(_, pattern)| pattern.is_match(request.url.path()))
-        {
-            Some((path, _)) => format!("{} {path}", request.method),
+        let line = format!("{} {}", request.method, request.url.path());
+        match self.0.iter().find(|(_, pattern)| pattern.is_match(&line)) {
+            Some((name, _)) => name.clone(),
             None => body["method"].as_str().unwrap_or("other").to_owned(),
         }
     }

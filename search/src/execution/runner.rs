@@ -140,7 +140,7 @@ impl Runner {
             self.reset();
         }
         self.keys.note(user, &step, renews);
-        if user == 0 && self.keys.login.iter().all(|login| login.id != call.id) {
+        if call.user.is_none() && self.keys.login.iter().all(|login| login.id != call.id) {
             self.keys.session.follow_cookies(&step);
         }
         Ok(step)

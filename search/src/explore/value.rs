@@ -27,18 +27,7 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     }
     let mut fields = lab.model.fields_of(test, call);
     fields.retain(|field| field.free);
-    // A test was kept for where it differs from the recording, so more may lie that way.
-    let recorded = &lab.model.api.examples[test.calls[call].id as usize]
-        .call
-        .input;
-    let weight = |field: &Field| {
-        if recorded.get(&field.place) == Some(field.value) {
-            1
-        } else {
-            3
-        }
-    };
-    let field = fields.choose_weighted(&mut lab.rng, weight).ok()?;
+    let field = fields.choose(&mut lab.rng)?;
     if lab.rng.random()
         && let Some(test) = select(lab, test, field)
     {

@@ -173,7 +173,8 @@ impl<'a> Lab<'a> {
     }
 
     fn may_run(&self, test: &Test) -> bool {
-        self.model.permit(test) && !self.triage.hazards.forbid(self.model.api, test)
+        test.calls.iter().all(|call| self.model.permit(call))
+            && !self.triage.hazards.forbid(self.model.api, test)
     }
 
     fn conclude(
@@ -191,6 +192,9 @@ impl<'a> Lab<'a> {
 
     /// Runs a test for its findings and its effect on the app, and keeps nothing of it.
     pub fn rehearse(&mut self, test: Test) -> Result<(), Stop> {
+        if !self.may_run(&test) {
+            return Ok(());
+        }
         let fresh = self.freshen(&test);
         let observation = self.execute(&fresh.test)?;
         self.judge(fresh, observation, Gain::Nothing)

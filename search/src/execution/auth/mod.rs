@@ -96,7 +96,9 @@ impl Keyring {
 
     /// The position of the user who makes a call.
     pub fn user(&self, call: &Call) -> Result<usize> {
-        let Some(name) = &call.user else { return Ok(0) };
+        let Some(name) = call.user.as_ref().filter(|_| !call.is_by_stranger()) else {
+            return Ok(0);
+        };
         let position = self.auth.users.iter().position(|user| user.name == *name);
         position.with_context(|| {
             format!("a call is made by {name:?}; pass the --auth file that has that user")
@@ -176,13 +178,13 @@ impl Keyring {
         };
         let count = self.refusals.borrow().get(&(user, call.id)).copied();
         let is_due = (count.unwrap_or_default() + 1).is_power_of_two();
-        step.is_unauthorised() && is_due && can_renew()
+        step.is_unauthorised() && !call.is_by_stranger() && is_due && can_renew()
     }
 
     /// Notes how a call ended.
     pub fn note(&self, user: usize, step: &Step, is_renewed: bool) {
         let (mut refusals, key) = (self.refusals.borrow_mut(), (user, step.sent.id));
-        if step.is_unauthorised() {
+        if step.is_unauthorised() && !step.sent.is_by_stranger() {
             *refusals.entry(key).or_default() += 1;
         } else if is_renewed {
             // The session had ended, so that is why the other calls were refused too.
