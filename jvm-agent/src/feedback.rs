@@ -133,3 +133,10 @@ pub struct Thrown {
     /// The innermost frame in the app's own code, as in `org.shop.Cart.total(Cart.java:42)`.
     pub frame: Option<String>,
 }
+
+impl Thrown {
+    /// Whether it stands for a call that ends the JVM.
+    pub fn is_exit(&self) -> bool {
+        self.class == "System.exit"
+    }
+}

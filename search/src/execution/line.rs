@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tapfuzz_infer::Call;
-use tapfuzz_jvm_agent::{Agent, Feedback};
+use tapfuzz_jvm_agent::{Agent, Feedback, Thrown};
 
 use super::app::App;
 use super::auth::Pass;
@@ -11,6 +11,11 @@ use super::client::{Client, Failure};
 use super::meter::{Budget, Meter};
 use super::{Setup, wire};
 use crate::{Outcome, Step, Stop};
+
+/// A dying process closes its connections a moment before its port.
+pub(super) const LAST_BREATH: Duration = Duration::from_millis(20);
+/// The time for a JVM to end once it has said that it will.
+const EXIT: Duration = Duration::from_secs(10);
 
 pub(super) struct Line {
     pub setup: Setup,
@@ -92,7 +97,7 @@ impl Line {
         let outcome = match result {
             Ok(reply) => Outcome::Reply(reply),
             Err(Failure::Interrupted) => return Err(Stop::Interrupted),
-            Err(failure) => match (self.end(Duration::ZERO), failure) {
+            Err(failure) => match (self.end(LAST_BREATH), failure) {
                 (Some(how), failure) => Outcome::Crash {
                     how,
                     reached: !matches!(failure, Failure::Unreachable(_)),
@@ -107,6 +112,12 @@ impl Line {
         step.feedback = feedback;
         if step.has_failed() || matches!(step.outcome, Outcome::Crash { reached: true, .. }) {
             step.thrown = self.app.agent.as_mut().and_then(Agent::thrown);
+        }
+        if step.thrown.as_ref().is_some_and(Thrown::is_exit)
+            && matches!(step.outcome, Outcome::Dropped)
+            && let Some(how) = self.end(EXIT)
+        {
+            step.outcome = Outcome::Crash { how, reached: true };
         }
         Ok(step)
     }

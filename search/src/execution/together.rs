@@ -4,11 +4,11 @@
 //! restart, the tests in flight end, no further one starts, and the rest are left to run alone.
 
 use std::cell::Cell;
-use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
 use super::client::Failure;
+use super::line::LAST_BREATH;
 use super::manners::Objection;
 use super::session::{Replies, resolve};
 use super::{Runner, wire};
@@ -41,7 +41,7 @@ pub(super) fn run(runner: &mut Runner, tests: &[&Test]) -> Result<Vec<Option<Obs
         runner.manners.wait(&mut runner.line, wait);
     }
     let has_lost = last_steps().any(|step| matches!(step.outcome, Outcome::Dropped));
-    let end = has_lost.then(|| runner.line.end(Duration::ZERO)).flatten();
+    let end = has_lost.then(|| runner.line.end(LAST_BREATH)).flatten();
     // One call may have held up all the others. On a new app, each shows alone whether it hangs. An
     // app that we cannot restart may never answer again, so there the first is taken to be the cause.
     let has_hung = last_steps().any(|step| matches!(step.outcome, Outcome::Hang));
