@@ -171,3 +171,39 @@ fn json_rpc_is_sent_in_all_its_spellings_and_only_internal_errors_are_findings()
         .run("replay tapfuzz-out --target URL", &[])
         .prints("3 of 3");
 }
+
+#[test]
+fn the_values_of_two_enums_are_combined() {
+    let choice = |name: &str| {
+        let values: Vec<_> = "abcdef"
+            .chars()
+            .map(|letter| format!("{name}-{letter}"))
+            .collect();
+        json!({"name": name, "in": "query", "required": true, "schema": {"enum": values}})
+    };
+    let operation = json!({"parameters": [choice("kind"), choice("mode")], "responses": {}});
+    let schema = json!({"openapi": "3.1.0", "paths": {"/alarm": {"get": operation}}});
+    let bench = Bench::new(&[]);
+    bench.write("api.json", &schema.to_string());
+    let seen = bench.serve(|_| reply(200, "{}"));
+    let combinations = |off: &str| {
+        let before = seen.all().len();
+        bench.write("tapfuzz.toml", &format!("[fuzz]\noff = [{off}]"));
+        bench
+            .run("fuzz api.json --target URL --calls 200 --seed 1", &[])
+            .exits(0);
+        let lines: Vec<_> = seen
+            .all()
+            .split_off(before)
+            .into_iter()
+            .map(|request| request.line)
+            .collect();
+        let all = "abcdef"
+            .chars()
+            .flat_map(|a| "abcdef".chars().map(move |b| (a, b)));
+        all.filter(|(a, b)| lines.contains(&format!("GET /alarm?kind=kind-{a}&mode=mode-{b}")))
+            .count()
+    };
+    assert_eq!(combinations(""), 36);
+    assert!(combinations("'walk'") < 36);
+}

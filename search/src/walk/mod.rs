@@ -1,0 +1,118 @@
+//! Trying each parameter's dictionary once, one parameter at a time.
+
+mod requests;
+mod values;
+
+use std::collections::{HashSet, VecDeque};
+use std::rc::Rc;
+
+use tapfuzz_infer::{Part, Protocol};
+use tapfuzz_traffic::Place;
+
+use self::requests::{FORGERIES, spellings, stranger};
+use self::values::{dictionary, pairs, siblings, variants};
+use crate::lab::Lab;
+use crate::model::Model;
+use crate::{Stop, Technique, Test};
+
+#[derive(Default)]
+pub(crate) struct Walk {
+    /// The parameters still to walk, for each seed in turn.
+    routes: VecDeque<VecDeque<Halt>>,
+    /// When those are done: the login, and for each parameter the near misses of its format's
+    /// siblings.
+    second_round: VecDeque<Halt>,
+}
+
+enum Halt {
+    Parameter(Rc<Test>, Place),
+    Siblings(Rc<Test>, Place),
+    /// A test that adds a parameter which its seed lacks.
+    Addition(Rc<Test>),
+    /// The other ways to write a JSON-RPC request.
+    Spellings(Rc<Test>),
+    /// Each two parameters that have few values, in all their combinations.
+    Pairs(Rc<Test>),
+    /// Credentials that are malformed.
+    Strangers(Rc<Test>),
+}
+
+impl Walk {
+    /// Walks the next parameter, and tells whether there was one.
+    pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
+        while let Some(seed) = lab.unwalked.pop_front() {
+            // Many failed logins may get our address blocked.
+            let logs_in = lab.model.api.logs_in(seed.last().id);
+            match logs_in {
+                _ if !lab.model.uses(Technique::Walk) => {}
+                true if lab.model.options.is_remote => {}
+                true => self.second_round.extend(route(&lab.model, seed)),
+                false => self.routes.push_back(route(&lab.model, seed)),
+            }
+        }
+        self.routes.retain(|route| !route.is_empty());
+        let first_round = self.routes.front_mut().and_then(VecDeque::pop_front);
+        self.routes.rotate_left(self.routes.len().min(1));
+        let tests = match first_round.or_else(|| self.second_round.pop_front()) {
+            None => return Ok(false),
+            Some(Halt::Addition(test)) => vec![Test::clone(&test)],
+            // Their mutants would only be turned away, so they are not kept.
+            Some(Halt::Strangers(seed)) => {
+                let mut tests = FORGERIES.iter().filter_map(|text| stranger(&seed, text));
+                return tests.try_for_each(|test| lab.rehearse(test)).map(|()| true);
+            }
+            Some(Halt::Pairs(seed)) => pairs(&lab.model, &seed),
+            Some(Halt::Spellings(seed)) => spellings(lab, &seed),
+            Some(Halt::Siblings(seed, place)) => variants(&lab.model, &seed, &place, siblings),
+            Some(Halt::Parameter(seed, place)) => {
+                let tests = variants(&lab.model, &seed, &place, dictionary);
+                if !lab.model.api.logs_in(seed.last().id) {
+                    self.second_round.push_back(Halt::Siblings(seed, place));
+                }
+                tests
+            }
+        };
+        lab.run_all(tests)?;
+        Ok(true)
+    }
+}
+
+fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
+    let (last, mut seen) = (seed.calls.len() - 1, HashSet::new());
+    let mut parameters = |test: &Rc<Test>| -> Vec<Halt> {
+        let mut fields = model.fields_of(test, last);
+        // The items of a list are one parameter, and the positions of a tuple are not.
+        fields.retain(|field| {
+            let shape = model
+                .shape(test.last(), &field.place)
+                .map(std::ptr::from_ref);
+            let keys = field.place.keys().collect::<Vec<_>>().join(".");
+            field.free
+                && seen.insert((
+                    keys,
+                    field.place.0.len(),
+                    shape,
+                    Part::segment_index(&field.place),
+                ))
+        });
+        let halts = fields
+            .into_iter()
+            .map(|field| Halt::Parameter(test.clone(), field.place));
+        halts.collect()
+    };
+    let mut route = VecDeque::from(parameters(&seed));
+    for (place, shape) in model.absent_fields(seed.last()) {
+        if let Some(test) = seed.with_field(last, &place, shape.example()).map(Rc::new) {
+            route.push_front(Halt::Addition(test.clone()));
+            route.extend(parameters(&test));
+        }
+    }
+    route.push_back(Halt::Pairs(seed.clone()));
+    if !model.options.is_remote {
+        route.insert(route.len().min(1), Halt::Strangers(seed.clone()));
+    }
+    if matches!(Protocol::of(seed.last()), Protocol::JsonRpc { .. }) {
+        route.push_back(Halt::Spellings(seed));
+    }
+    route
+}
