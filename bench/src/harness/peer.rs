@@ -71,7 +71,8 @@ impl Peer {
             if let Some(status) = app.ended()? {
                 eprintln!("warning: the app ended ({status}); starting it again");
                 drop(app);
-                app = start_app()?;
+                // The fuzzer may end it again before we have seen it answer.
+                app = start_app().or_else(|_| start_app())?;
             }
         }
         drop(peer);
