@@ -4,6 +4,7 @@ mod coverage;
 mod formats;
 mod harness;
 mod inference;
+mod overhead;
 mod rate;
 mod same_replies;
 mod traffic;
@@ -19,6 +20,7 @@ use clap::Parser;
 enum Benchmark {
     Coverage(Box<coverage::Args>),
     SameReplies(same_replies::Args),
+    Overhead(overhead::Args),
     Rate(rate::Args),
     Variety(Box<variety::Args>),
     FormatAccuracy(formats::accuracy::Args),
@@ -33,6 +35,7 @@ impl Benchmark {
         match self {
             Benchmark::Coverage(args) => coverage::run(*args),
             Benchmark::SameReplies(args) => same_replies::run(args),
+            Benchmark::Overhead(args) => overhead::run(args),
             Benchmark::Rate(args) => rate::run(args),
             Benchmark::Variety(args) => variety::run(*args),
             Benchmark::FormatAccuracy(args) => formats::accuracy::run(args),

@@ -159,7 +159,7 @@ fn with_no_file_and_no_routes_the_error_says_what_to_give() {
 
 #[test]
 fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
-    let config = "[fuzz]\ncall_timeout = '3s'\n";
+    let config = "[fuzz]\ncall_timeout = '5s'\n";
     let run = fuzz(
         Bench::new(&[]),
         "restraint",
@@ -169,16 +169,23 @@ fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
     run.solves_all(1);
     assert!(run.ran.stderr.contains("scheduled jobs are switched off"));
     assert!(!run.log.contains("a job ran"));
+    run.ran.prints("hang GET /endless");
+    assert_eq!(run.log.matches("case endless").count(), 1, "a restart");
 
-    let config = format!("{config}[agent]\noff = ['sleep', 'runaway', 'scheduling']");
+    let config = format!("{config}[agent]\noff = ['runaway', 'scheduling']");
     let run = fuzz(
         Bench::new(&[]),
         "restraint",
-        "--calls 600 --seed 1 --exclude /sleep",
+        "--calls 40 --seed 1 --exclude /sleep --exclude /endless",
         &config,
     );
     run.solves_none();
     assert!(run.log.contains("a job ran"));
+
+    let config = "[fuzz]\ncall_timeout = '1s'\n[agent]\noff = ['sleep']";
+    let arguments = "--calls 1 --exclude /pool --exclude /endless";
+    let run = fuzz(Bench::new(&[]), "restraint", arguments, config);
+    run.ran.prints("hang GET /sleep");
 }
 
 #[test]

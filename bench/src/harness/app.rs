@@ -43,7 +43,7 @@ impl App {
                 start.elapsed() < START_LIMIT,
                 "the app did not answer at {target} within {START_LIMIT:?}; see {log}"
             );
-            sleep(5 * POLL);
+            sleep(POLL);
         }
         Ok(app)
     }

@@ -83,7 +83,7 @@ impl Sender {
         Ok(reply)
     }
 
-    fn request(&self, recorded: &Request) -> Result<Response> {
+    pub fn request(&self, recorded: &Request) -> Result<Response> {
         let path = self.renew(&recorded.url[Position::BeforePath..Position::AfterQuery]);
         let mut request = http::Request::builder()
             .method(&recorded.method)

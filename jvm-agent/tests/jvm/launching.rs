@@ -25,6 +25,22 @@ fn each_server_has_its_requests_awaited() {
 }
 
 #[test]
+fn without_the_native_library_parsing_is_hit_or_miss() {
+    let agent = Agent::new(&[], &Default::default()).unwrap();
+    let options = agent.java_tool_options();
+    let (_, settings) = options.split_once('=').unwrap();
+    let (directory, _) = settings.split_once("/settings").unwrap();
+    fs::write(format!("{directory}/native-library"), "no library").unwrap();
+    let mut app = App::under(agent, &mut JDKS[0].java(MAIN));
+    for call in ["/Checks/ints?many", "/Checks/ints?1x"] {
+        let distances = app.call(call).distances(TargetKind::Check, "org.demo.logic.Checks", "parse int");
+        assert_eq!(distances, [1.0, 0.0]);
+    }
+    let notices = app.agent.notices();
+    assert!(matches!(&notices[..], [one] if one.contains("hit or miss")), "{notices:?}");
+}
+
+#[test]
 fn the_jvm_that_serves_the_port_is_picked() {
     let mut agent = Agent::new(&[], &Default::default()).unwrap();
     let options = agent.java_tool_options();

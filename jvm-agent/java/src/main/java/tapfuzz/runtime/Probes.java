@@ -52,6 +52,18 @@ public final class Probes {
           missed, Seen.text(left), TextRelation.EQUALS, Seen.text(right), left != right);
     } else {
       jump(left == right ? 0 : 1, id);
+      if (left != null && right == null) {
+        missNull(left, Target.of(Target.of(id).relation == Relation.EQUAL ? id : id + 1));
+      }
+    }
+  }
+
+  /** Tests for null are everywhere, so one gives hints only until it has first met a null. */
+  private static void missNull(Object value, Target isNull) {
+    if (isNull.covered == 0
+        && Feature.COMPARISONS.isOn()
+        && Outcomes.affords(isNull.id, Needs.WORK)) {
+      Needs.fits(isNull.id, Seen.scalarOf(value), "{\"enum\":[null]}");
     }
   }
 

@@ -43,6 +43,10 @@ public final class Seen {
     if (value instanceof Object[]) {
       return array(((Object[]) value).length);
     }
+    return scalarOf(value);
+  }
+
+  static String scalarOf(Object value) {
     boolean isTime = value.getClass().getName().startsWith("java.time.");
     return scalar(isTime || isNumber(value) ? value.toString() : text(value));
   }

@@ -24,7 +24,10 @@ public final class Routes {
 
   /** Null if there are none. */
   public String document() {
-    List<Route> routes = Feature.ROUTES.isOn() ? all() : Collections.emptyList();
+    List<Route> routes = new ArrayList<>();
+    if (Feature.ROUTES.isOn()) {
+      reading("the app", () -> routes.addAll(all()));
+    }
     if (routes.isEmpty()) {
       return null;
     }

@@ -3,15 +3,14 @@ package tapfuzz.runtime.hooks;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.net.URI;
-import java.util.Arrays;
 import java.util.Base64;
-import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import tapfuzz.runtime.Containers;
 import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
-import tapfuzz.runtime.Seen;
 import tapfuzz.runtime.Target;
 import tapfuzz.runtime.Throwables;
 
@@ -28,6 +27,8 @@ public final class ParseHooks {
   private static final String URL = "(?i)(https?|ftp|file|jar|mailto):.*";
   private static final String EXAMPLE_URL = "https://app.example.test/items/1093?page=2";
   private static final String NUMBERS = "java/lang/{Byte,Short,Integer,Long,Float,Double}.";
+
+  private static final Map<String, Integer> ENUMS = new ConcurrentHashMap<>();
 
   private ParseHooks() {}
 
@@ -98,17 +99,25 @@ public final class ParseHooks {
     }
   }
 
-  /** Inside an enum's own {@code valueOf} too, where that enum is the app's. */
-  @Hook(kind = Hook.Kind.PARSE, functions = "java/lang/Enum.valueOf")
-  public static void enumValue(Object type, String name, int id) {
-    Object[] constants = type == null ? null : ((Class<?>) type).getEnumConstants();
+  /** Every enum's {@code valueOf} comes here, whoever wrote the enum and whoever calls it. */
+  @Hook(kind = Hook.Kind.ENTER, functions = "java/lang/Enum.valueOf")
+  public static void enumValue(Class<?> type, String name) {
+    Object[] constants = Outcomes.call() == 0 || type == null ? null : type.getEnumConstants();
     if (constants == null || name == null) {
       return;
     }
-    boolean exists = Arrays.stream(constants).anyMatch(one -> name.equals(Seen.text(one)));
-    if (Outcomes.decide(exists, id) == id && Outcomes.affords(id, Needs.WORK)) {
-      List<String> names = Containers.texts(Containers.members(constants));
-      Needs.member(id, name, names);
+    boolean exists = false;
+    for (Object constant : constants) {
+      exists |= name.equals(((Enum<?>) constant).name());
+    }
+    // Libraries look up their own constants all the time, and those are no targets.
+    Integer id = ENUMS.get(type.getName());
+    if (id == null && !exists) {
+      id = Target.announce(type.getName(), "valueOf", 2);
+      ENUMS.put(type.getName(), id);
+    }
+    if (id != null && Outcomes.decide(exists, id) == id && Outcomes.affords(id, Needs.WORK)) {
+      Needs.member(id, name, Containers.texts(Containers.members(constants)));
     }
   }
 

@@ -37,7 +37,7 @@ public final class StringHooks {
   @Hook(kind = Hook.Kind.TEST, methods = STRING + "regionMatches")
   public static void region(
       boolean result, String subject, int at, String other, int from, int length, int id) {
-    boolean fits = from >= 0 && length >= 0 && length <= other.length() - from;
+    boolean fits = other != null && from >= 0 && length >= 0 && length <= other.length() - from;
     startsAt(result, subject, fits ? other.substring(from, from + length) : null, at, id);
   }
 

@@ -81,8 +81,8 @@ public final class Schemas {
       Map<String, Object> schema = describe(type);
       Constraints.add(notes, schema);
       return schema;
-    } catch (RuntimeException | LinkageError unreadable) {
-      // A member has a type that is not on the class path.
+    } catch (RuntimeException | LinkageError | StackOverflowError unreadable) {
+      // A member has a type that is not on the class path, or that is defined by itself.
       Throwables.forget(unreadable);
       return Json.object();
     }
@@ -98,7 +98,7 @@ public final class Schemas {
           return schema;
         }
       }
-    } catch (RuntimeException | LinkageError unreadable) {
+    } catch (RuntimeException | LinkageError | StackOverflowError unreadable) {
       Throwables.forget(unreadable);
     }
     return null;
