@@ -33,11 +33,16 @@ fn without_the_native_library_parsing_is_hit_or_miss() {
     fs::write(format!("{directory}/native-library"), "no library").unwrap();
     let mut app = App::under(agent, &mut JDKS[0].java(MAIN));
     for call in ["/Checks/ints?many", "/Checks/ints?1x"] {
-        let distances = app.call(call).distances(TargetKind::Check, "org.demo.logic.Checks", "parse int");
+        let distances =
+            app.call(call)
+                .distances(TargetKind::Check, "org.demo.logic.Checks", "parse int");
         assert_eq!(distances, [1.0, 0.0]);
     }
     let notices = app.agent.notices();
-    assert!(matches!(&notices[..], [one] if one.contains("hit or miss")), "{notices:?}");
+    assert!(
+        matches!(&notices[..], [one] if one.contains("hit or miss")),
+        "{notices:?}"
+    );
 }
 
 #[test]

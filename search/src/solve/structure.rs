@@ -205,7 +205,7 @@ impl Structure<'_> {
             !is_item && title.is_some_and(|title| plain(title) == plain(name))
         };
         let mut found: Vec<_> = free()
-            .filter(|f| is_seen(f.value, seen) || is_named(f))
+            .filter(|f| is_named(f) || (is_seen(f.value, seen) && *seen != Seen::Null))
             .collect();
         found.sort_by_key(|field| (!is_named(field), !is_seen(field.value, seen)));
         let mut edits = self.change_all(found, |field| {
@@ -216,14 +216,44 @@ impl Structure<'_> {
             let is_same = !is_json && new.text().is_some() && new.text() == field.value.text();
             if is_same { field.value.clone() } else { new }
         });
-        if let (Some(title), Seen::Null) = (title, seen) {
-            let lacking = self
-                .objects()
-                .filter(|field| field.value.field(title).is_none());
-            edits
-                .extend(self.change_all(lacking.collect(), |field| with_key(field, title, schema)));
-            edits.extend(self.add(Area::Query, title, conform(schema, &Value::Null, title)));
+        let wants_null = schema.field("enum") == Some(&Value::Array(vec![Value::Null]));
+        if let (Some(title), Seen::Null, false) = (title, seen, wants_null) {
+            edits.extend(self.missing_property(title, schema));
         }
+        edits
+    }
+
+    /// Adds a property where the API is known to have it. A constraint shows that there is one.
+    fn missing_property(&self, title: &str, schema: &Value) -> Vec<Edit> {
+        let is_constrained = schema.fields().len() > 1;
+        let known = |call: usize, place: &Place| {
+            let shape = self.model.shape(&self.test.calls[call], place)?;
+            let mut fields = shape.fields.iter();
+            let (key, shape) = fields.find(|(key, _)| plain(key) == plain(title))?;
+            let example = shape.example();
+            Some((
+                key.clone(),
+                if is_constrained {
+                    conform(schema, &example, title)
+                } else {
+                    example
+                },
+            ))
+        };
+        let guess =
+            || is_constrained.then(|| (title.to_owned(), conform(schema, &Value::Null, title)));
+        let mut objects: Vec<_> = self.objects().collect();
+        objects.sort_by_key(|field| known(field.call, &field.place).is_none());
+        let mut edits = self.change_all(objects, |field| {
+            let mut object = field.value.clone();
+            let new = known(field.call, &field.place).or_else(guess);
+            if let Some((key, value)) = new.filter(|(key, _)| object.field(key).is_none()) {
+                conform::set(&mut object, key, value);
+            }
+            object
+        });
+        let query = known(self.test.calls.len() - 1, &Area::Query.place()).or_else(guess);
+        edits.extend(query.and_then(|(key, value)| self.add(Area::Query, &key, value)));
         edits
     }
 

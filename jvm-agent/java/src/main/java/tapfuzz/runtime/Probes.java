@@ -2,6 +2,7 @@ package tapfuzz.runtime;
 
 import java.util.Arrays;
 import java.util.List;
+import tapfuzz.runtime.schema.Json;
 
 /**
  * What rewritten code calls just before a jump or a switch, with a copy of its operands. For a
@@ -52,18 +53,29 @@ public final class Probes {
           missed, Seen.text(left), TextRelation.EQUALS, Seen.text(right), left != right);
     } else {
       jump(left == right ? 0 : 1, id);
-      if (left != null && right == null) {
-        missNull(left, Target.of(Target.of(id).relation == Relation.EQUAL ? id : id + 1));
-      }
     }
   }
 
-  /** Tests for null are everywhere, so one gives hints only until it has first met a null. */
-  private static void missNull(Object value, Target isNull) {
-    if (isNull.covered == 0
-        && Feature.COMPARISONS.isOn()
-        && Outcomes.affords(isNull.id, Needs.WORK)) {
-      Needs.fits(isNull.id, Seen.scalarOf(value), "{\"enum\":[null]}");
+  /**
+   * A test for null, whose label is the name of the property that it tests, if that is known. Such
+   * tests are everywhere, so an outcome has hints only until it is first covered.
+   */
+  public static void nullness(Object value, int id) {
+    Target test = Target.of(id);
+    int missed = Outcomes.decide((value == null) == (test.relation == Relation.EQUAL), id);
+    Outcomes.miss(missed, 1);
+    if (Target.of(missed).covered != 0
+        || !Feature.COMPARISONS.isOn()
+        || !Outcomes.affords(missed, Needs.WORK)) {
+      return;
+    }
+    String title = test.labels == null ? "" : "\"title\":" + Json.write(test.labels);
+    String seen = value == null ? null : Seen.scalarOf(value);
+    if (value == null && test.labels != null) {
+      Needs.fits(missed, Seen.NULL, "{" + title + "}");
+    } else if (seen != null || test.labels != null) {
+      String schema = "{" + title + (title.isEmpty() ? "" : ",") + "\"enum\":[null]}";
+      Needs.fits(missed, seen == null ? Seen.NULL : seen, schema);
     }
   }
 

@@ -8,6 +8,7 @@ import java.util.Set;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
+import org.objectweb.asm.tree.FieldInsnNode;
 import org.objectweb.asm.tree.InvokeDynamicInsnNode;
 import org.objectweb.asm.tree.LineNumberNode;
 import org.objectweb.asm.tree.MethodInsnNode;
@@ -77,9 +78,9 @@ final class CheckProbes implements Opcodes {
       boolean quantities = Meanings.areQuantities(peek(frame, 1), peek(frame, 0));
       intJump(insn, new Code().op(DUP2), opcode - IF_ICMPEQ, quantities);
     } else if (opcode == IF_ACMPEQ || opcode == IF_ACMPNE) {
-      referenceJump(insn, new Code().op(DUP2), opcode == IF_ACMPEQ);
+      referenceJump(insn, opcode == IF_ACMPEQ);
     } else if (opcode == IFNULL || opcode == IFNONNULL) {
-      referenceJump(insn, new Code().op(DUP).op(ACONST_NULL), opcode == IFNULL);
+      nullJump(insn);
     } else if (Switches.isSwitch(insn)) {
       intSwitch(insn, Meanings.isQuantity(peek(frame, 0)));
     } else if (opcode == CHECKCAST || opcode == INSTANCEOF) {
@@ -94,8 +95,29 @@ final class CheckProbes implements Opcodes {
     before(jump, operands.push(sides(relation)).call("Probes", probe, "(III)V"));
   }
 
-  private void referenceJump(AbstractInsnNode jump, Code operands, boolean ifSame) {
-    operands.push(sides(ifSame ? Relation.EQUAL : Relation.NOT_EQUAL));
+  private void nullJump(AbstractInsnNode jump) {
+    int id = sides(jump.getOpcode() == IFNULL ? Relation.EQUAL : Relation.NOT_EQUAL);
+    Target.of(id).labels = propertyBefore(jump);
+    before(jump, new Code().op(DUP).push(id).call("Probes", "nullness", "(Ljava/lang/Object;I)V"));
+  }
+
+  /** The name of the field or accessor that has just been read, or null. */
+  private static String propertyBefore(AbstractInsnNode jump) {
+    AbstractInsnNode read = jump.getPrevious();
+    read = read.getOpcode() == DUP ? read.getPrevious() : read;
+    if (read.getOpcode() == GETFIELD) {
+      return ((FieldInsnNode) read).name;
+    }
+    if (read.getOpcode() != INVOKEVIRTUAL || !((MethodInsnNode) read).desc.startsWith("()")) {
+      return null;
+    }
+    String name = ((MethodInsnNode) read).name;
+    boolean isGetter = name.startsWith("get") && name.length() > 3;
+    return isGetter ? Character.toLowerCase(name.charAt(3)) + name.substring(4) : name;
+  }
+
+  private void referenceJump(AbstractInsnNode jump, boolean ifSame) {
+    Code operands = new Code().op(DUP2).push(sides(ifSame ? Relation.EQUAL : Relation.NOT_EQUAL));
     before(jump, operands.call("Probes", "references", "(Ljava/lang/Object;Ljava/lang/Object;I)V"));
   }
 
