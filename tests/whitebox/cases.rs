@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use crate::support::{Bench, Ran, get};
-use crate::{CALLS, is_thorough, jar, java, words};
+use crate::{calls, jar, java, seeds, words};
 
 struct Run {
     bench: Bench,
@@ -29,7 +29,7 @@ fn search(group: &str, seed: u32, off: &[&str]) -> Run {
     fuzz(
         Bench::new(&[]),
         group,
-        &format!("--calls {CALLS} --seed {seed}"),
+        &format!("--calls {} --seed {seed}", calls()),
         &config,
     )
 }
@@ -65,9 +65,8 @@ impl Run {
     }
 }
 
-/// All the cases of a group share the budget that each is allowed.
 fn needs(group: &str, features: &[&str]) {
-    for seed in 1..=if is_thorough() { 10 } else { 1 } {
+    for seed in seeds() {
         search(group, seed, &[]).solves_all(seed);
     }
     search(group, 1, features).solves_none();
@@ -136,10 +135,10 @@ fn bean_validation() {
 #[test]
 fn routes_lead_beyond_a_thin_recording() {
     let thin = |seed: u32, config| {
-        let arguments = format!("app.har --calls {CALLS} --seed {seed}");
+        let arguments = format!("app.har --calls {} --seed {seed}", calls());
         fuzz(Bench::new(&[get("/bean")]), "routes", &arguments, config)
     };
-    for seed in 1..=if is_thorough() { 10 } else { 1 } {
+    for seed in seeds() {
         thin(seed, "").solves_all(seed);
     }
     thin(1, "[agent]\noff = ['routes', 'inputs']").solves_none();

@@ -8,16 +8,25 @@ mod stacks;
 mod support;
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-/// With this set, each case is solved on ten seeds.
+/// With this set, each search is made with ten seeds and the whole budget.
 const THOROUGH: &str = "TAPFUZZ_TEST_THOROUGH";
-const CALLS: u32 = 2000;
 
 fn is_thorough() -> bool {
     std::env::var_os(THOROUGH).is_some()
+}
+
+/// The budget for all the cases of one app together.
+fn calls() -> u32 {
+    if is_thorough() { 2000 } else { 600 }
+}
+
+fn seeds() -> RangeInclusive<u32> {
+    1..=if is_thorough() { 10 } else { 1 }
 }
 
 fn fixture(name: &str) -> PathBuf {

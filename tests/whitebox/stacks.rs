@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use crate::support::Bench;
-use crate::{CALLS, fixture, is_thorough, jar, java, words};
+use crate::{calls, fixture, jar, java, seeds, words};
 
 /// The home of a JDK in `TAPFUZZ_TEST_JDKS` whose version starts so.
 fn jdk(version: &str) -> Option<PathBuf> {
@@ -23,10 +23,12 @@ fn jdk(version: &str) -> Option<PathBuf> {
 /// The app throws `solved NAME`, so each case is a finding with a frame of the app's.
 #[track_caller]
 fn solves(cases: &[&str], command: impl Fn(u16) -> Vec<String>) {
-    for seed in 1..=if is_thorough() { 10 } else { 1 } {
+    for seed in seeds() {
         let bench = Bench::new(&[]);
-        let arguments =
-            format!("fuzz --target URL --calls {CALLS} --seed {seed} --ready-timeout 5m");
+        let arguments = format!(
+            "fuzz --target URL --calls {} --seed {seed} --ready-timeout 5m",
+            calls()
+        );
         let ran = bench.run(&arguments, &command(bench.port)).exits(1);
         let findings = bench.findings();
         let exceptions = findings.iter().map(|(_, finding)| &finding["exception"]);

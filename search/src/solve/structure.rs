@@ -1,5 +1,7 @@
 //! Edits that change what a request is made of: a key or an input to add, a type to give a value.
 
+use std::mem::discriminant;
+
 use indexmap::IndexMap;
 use tapfuzz_infer::{Call, Part as Area};
 use tapfuzz_jvm_agent::{Feature, Need, Seen, Source};
@@ -219,6 +221,28 @@ impl Structure<'_> {
         let wants_null = schema.field("enum") == Some(&Value::Array(vec![Value::Null]));
         if let (Some(title), Seen::Null, false) = (title, seen, wants_null) {
             edits.extend(self.missing_property(title, schema));
+        } else if title.is_none() && *seen == Seen::Null {
+            edits.extend(self.any_absent(&conform(schema, &Value::Null, "")));
+        }
+        edits
+    }
+
+    /// Gives `value` to each field in turn that is null, or that the last call leaves out.
+    fn any_absent(&self, value: &Value) -> Vec<Edit> {
+        let nulls = self
+            .fields
+            .iter()
+            .filter(|field| field.free && *field.value == Value::Null);
+        let mut edits = self.change_all(nulls.collect(), |_| value.clone());
+        let (call, part) = (self.test.calls.len() - 1, Part::Text);
+        for (place, shape) in self.model.absent_fields(self.last()) {
+            if Area::of(&place) != Some(Area::Body)
+                || discriminant(&shape.example()) == discriminant(value)
+            {
+                let test = self.test.with_field(call, &place, value.clone());
+                let changed = Spot { call, place, part };
+                edits.extend(test.map(|test| Edit { test, changed }));
+            }
         }
         edits
     }

@@ -61,6 +61,13 @@ public final class Outcomes {
     return call <= Shared.START_UP || Requests.isLeftOver(call) ? 0 : call;
   }
 
+  /**
+   * Some hints could come at every turn, so they are given only until the target is first covered.
+   */
+  public static boolean wantsRareHint(int id) {
+    return Target.of(id).covered == 0 && affords(id, Needs.WORK);
+  }
+
   /** Whether the target may spend more work in this call. This keeps hot loops cheap. */
   public static boolean affords(int id, long work) {
     Target target = Target.of(id);

@@ -56,17 +56,12 @@ public final class Probes {
     }
   }
 
-  /**
-   * A test for null, whose label is the name of the property that it tests, if that is known. Such
-   * tests are everywhere, so an outcome has hints only until it is first covered.
-   */
+  /** A test for null, whose label is the name of the property that it tests, if that is known. */
   public static void nullness(Object value, int id) {
     Target test = Target.of(id);
     int missed = Outcomes.decide((value == null) == (test.relation == Relation.EQUAL), id);
     Outcomes.miss(missed, 1);
-    if (Target.of(missed).covered != 0
-        || !Feature.COMPARISONS.isOn()
-        || !Outcomes.affords(missed, Needs.WORK)) {
+    if (!Outcomes.wantsRareHint(missed) || !Feature.COMPARISONS.isOn()) {
       return;
     }
     String title = test.labels == null ? "" : "\"title\":" + Json.write(test.labels);

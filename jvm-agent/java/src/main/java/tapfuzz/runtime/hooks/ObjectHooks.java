@@ -65,6 +65,7 @@ public final class ObjectHooks {
       StringHooks.miss(id, left, TextRelation.EQUALS, right, wanted);
     } else if (left == null || right == null || !Feature.COMPARISONS.isOn()) {
       Outcomes.miss(id, wanted ? Outcomes.FAR : 1);
+      missAbsent(id, left == null ? right : left);
     } else if (isScalar(left) && isScalar(right) && left.getClass() != right.getClass()) {
       // As in Boolean.TRUE.equals(map.get("admin")). Either may be the one from the request.
       if (Feature.JSON.isOn() && Outcomes.affords(id, Needs.WORK)) {
@@ -73,6 +74,13 @@ public final class ObjectHooks {
       }
     } else if (!NumberHooks.miss(id, left, wanted ? Relation.EQUAL : Relation.NOT_EQUAL, right)) {
       missOther(id, left, right, wanted, depth);
+    }
+  }
+
+  /** One operand is null, perhaps for a field that the request leaves out. */
+  private static void missAbsent(int id, Object other) {
+    if (isScalar(other) && Outcomes.wantsRareHint(id) && Feature.COMPARISONS.isOn()) {
+      Needs.fits(id, Seen.NULL, only(other));
     }
   }
 

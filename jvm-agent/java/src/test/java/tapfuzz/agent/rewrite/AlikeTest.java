@@ -134,12 +134,10 @@ class AlikeTest {
     } catch (InvocationTargetException failed) {
       StringBuilder outcome = new StringBuilder(failed.getCause() + " after " + CALLS);
       for (StackTraceElement frame : failed.getCause().getStackTrace()) {
-        // A method reference has become a lambda, which is one more frame.
-        if (frame.getMethodName().startsWith("lambda$tapfuzz$")) {
-          continue;
-        }
-        outcome.append(" at ").append(frame.getMethodName()).append(frame.getLineNumber());
-        if (frame.getClassName().equals(Programs.class.getName())) {
+        // The JIT may blame a null receiver on the callee, and a method reference gains a frame.
+        if (frame.getClassName().equals(Programs.class.getName())
+            && !frame.getMethodName().startsWith("lambda$tapfuzz$")) {
+          outcome.append(" at ").append(frame.getMethodName()).append(frame.getLineNumber());
           break;
         }
       }
