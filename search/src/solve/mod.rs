@@ -14,8 +14,9 @@ mod views;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use tapfuzz_infer::Part as Area;
 use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
-use tapfuzz_traffic::{Place, Value};
+use tapfuzz_traffic::{Place, Step, Value};
 
 pub(crate) use self::descent::descend_next;
 use self::grow::Growth;
@@ -140,7 +141,14 @@ impl Substitution {
         }
         for Edit { test, changed } in edits {
             let call = &test.calls[changed.call];
-            let value = call.input.get(&views::outside(&changed.place)).cloned();
+            // Of an array's item, the whole array counts: its neighbours may have changed too.
+            let mut place = views::outside(&changed.place);
+            if matches!(place.0.last(), Some(Step::Index(_)))
+                && Area::segment_index(&place).is_none()
+            {
+                place.0.pop();
+            }
+            let value = call.input.get(&place).cloned();
             let operation = lab.model.api.operation_of(call);
             if test != *trial.test
                 && self

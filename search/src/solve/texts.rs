@@ -3,9 +3,11 @@
 //! These write the app's own constants, so they are free to name a host. The agent that supplied
 //! them also refuses the app's connections.
 
+use tapfuzz_infer::Part as Area;
 use tapfuzz_jvm_agent::{Need, TextRelation};
 use tapfuzz_lattice::Format;
 use tapfuzz_regular::Language;
+use tapfuzz_traffic::Step;
 
 use super::knob::Part;
 use super::{Edit, Spot, views};
@@ -47,6 +49,7 @@ pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
                     // Other calls may have to go on naming the same thing.
                     let mut renamed = test.clone();
                     renamed.rename(text, &new);
+                    let has_other = renamed != test;
                     let spans_calls = renamed.calls.iter().zip(&test.calls).enumerate();
                     let spans_calls = spans_calls
                         .into_iter()
@@ -58,7 +61,11 @@ pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
                             changed: changed.clone(),
                         },
                     ));
-                    if spans_calls && field.free {
+                    // So may the other items of an array.
+                    let has_twins = matches!(field.place.0.last(), Some(Step::Index(_)))
+                        && Area::segment_index(&field.place).is_none()
+                        && has_other;
+                    if (spans_calls || has_twins) && field.free {
                         ranked.push((
                             fit,
                             Edit {
