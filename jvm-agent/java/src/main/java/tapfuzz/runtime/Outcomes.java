@@ -68,6 +68,11 @@ public final class Outcomes {
     return Target.of(id).covered == 0 && affords(id, Needs.WORK);
   }
 
+  /** Whether the current call has reported a miss of the target. */
+  public static boolean isMissed(int id) {
+    return Target.of(id).missed == Log.call();
+  }
+
   /** Whether the target may spend more work in this call. This keeps hot loops cheap. */
   public static boolean affords(int id, long work) {
     Target target = Target.of(id);

@@ -44,10 +44,9 @@ public final class ValidationHooks {
     if (Outcomes.call() == 0) {
       return;
     }
-    Object value = Reflect.call(context, "getCurrentValidatedValue");
     Rule rule = RULES.get(tree);
     if (rule == null && RULES.size() < MOST_RULES) {
-      rule = describe(tree, context, value);
+      rule = describe(tree, context, valueOf(context));
       RULES.put(tree, rule);
     }
     if (rule == null) {
@@ -55,12 +54,19 @@ public final class ValidationHooks {
     }
     int missed = Outcomes.decide(isValid, rule.id);
     if (isValid) {
-      missBounds(missed, value, rule.bounds);
-    } else {
-      String seen = Seen.of(value);
+      // An app may validate each item of each reply, so this way has to stay cheap.
+      if (!Outcomes.isMissed(missed)) {
+        missBounds(missed, valueOf(context), rule.bounds);
+      }
+    } else if (Outcomes.affords(missed, Needs.WORK)) {
+      String seen = Seen.of(valueOf(context));
       // The solver goes by the name alone, where the value cannot be told.
       Needs.fits(missed, seen == null ? Seen.NULL : seen, rule.schema);
     }
+  }
+
+  private static Object valueOf(Object context) {
+    return Reflect.call(context, "getCurrentValidatedValue");
   }
 
   private static void missBounds(int id, Object value, Map<String, Object> bounds) {
