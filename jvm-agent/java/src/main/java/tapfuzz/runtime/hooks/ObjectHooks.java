@@ -79,7 +79,8 @@ public final class ObjectHooks {
 
   /** One operand is null, perhaps for a field that the request leaves out. */
   private static void missAbsent(int id, Object other) {
-    if (isScalar(other) && Outcomes.wantsRareHint(id) && Feature.COMPARISONS.isOn()) {
+    Feature feature = other instanceof String ? Feature.STRINGS : Feature.COMPARISONS;
+    if (feature.isOn() && isScalar(other) && Outcomes.wantsRareHint(id)) {
       Needs.fits(id, Seen.NULL, only(other));
     }
   }
