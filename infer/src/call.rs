@@ -40,9 +40,14 @@ pub enum Part {
     Header,
     Cookie,
     Body,
+    /// What is put in the app's database before the request is sent.
+    Rows,
+    /// What third parties answer while the app handles the request.
+    Replies,
 }
 
 impl Part {
+    /// The parts of the request itself.
     pub const ALL: [Part; 5] = [
         Part::Path,
         Part::Query,
@@ -58,13 +63,16 @@ impl Part {
             Part::Header => "header",
             Part::Cookie => "cookie",
             Part::Body => "body",
+            Part::Rows => "rows",
+            Part::Replies => "replies",
         }
     }
 
     /// The part that a place in an input lies in.
     pub fn of(place: &Place) -> Option<Part> {
         let first = place.keys().next()?;
-        Part::ALL.into_iter().find(|part| part.name() == first)
+        let mut parts = Part::ALL.into_iter().chain([Part::Rows, Part::Replies]);
+        parts.find(|part| part.name() == first)
     }
 
     pub fn place(self) -> Place {

@@ -209,6 +209,7 @@ impl<'a> Model<'a> {
             Part::Header if name == "content-type" => None,
             Part::Header => Some(!is_credential && !is_routine_header(name)),
             Part::Cookie => Some(!is_credential_name(name)),
+            Part::Rows | Part::Replies => Some(true),
             // Wrong passwords may lock our own user out, and a wrong session gets nowhere.
             Part::Query | Part::Body => {
                 let is_secret = is_credential && self.api.logs_in(call.id);
