@@ -22,11 +22,14 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.TestFactory;
+import tapfuzz.programs.LibraryPrograms;
 import tapfuzz.programs.Programs;
 import tapfuzz.runtime.Recording;
 
 /** Rewritten code returns and throws as the original does, for every pair of awkward values. */
 class AlikeTest {
+  private static final String PROGRAMS = "tapfuzz.programs.";
+
   /** What was called on the app's own objects. */
   private static final List<String> CALLS = new ArrayList<>();
 
@@ -54,6 +57,7 @@ class AlikeTest {
     "MONDAY",
     "{\"a\":[1,null],\"\":{}}",
     "[{}]",
+    "{\"a\":[7]}",
     DayOfWeek.MONDAY,
     DayOfWeek.SUNDAY,
     LocalDate.MAX,
@@ -101,12 +105,41 @@ class AlikeTest {
 
   @TestFactory
   Stream<DynamicTest> programs() throws Exception {
+    return comparisons(Programs.class, new RewritingLoader(PROGRAMS));
+  }
+
+  @TestFactory
+  Stream<DynamicTest> programsWithLibraries() throws Exception {
+    RewritingLoader loader =
+        new RewritingLoader(
+            PROGRAMS, "com.fasterxml.", "com.google.gson.", "org.hibernate.", "javax.validation.");
+    List<String> hooked = Arrays.asList("ObjectMapper", "ObjectReader", "Gson", "ConstraintTree");
+    DynamicTest wereHooked =
+        DynamicTest.dynamicTest(
+            "hooks were placed",
+            () -> assertTrue(loader.entered.containsAll(hooked), loader.entered.toString()));
+    return Stream.concat(comparisons(LibraryPrograms.class, loader), Stream.of(wereHooked));
+  }
+
+  private static Stream<DynamicTest> comparisons(Class<?> programs, ClassLoader loader)
+      throws Exception {
     new Recording();
-    Class<?> rewritten =
-        new RewritingLoader("tapfuzz.programs.").loadClass(Programs.class.getName());
-    return Arrays.stream(Programs.class.getMethods())
-        .filter(method -> method.getDeclaringClass() == Programs.class)
+    Class<?> rewritten = initialised(programs.getName(), loader);
+    return Arrays.stream(programs.getMethods())
+        .filter(method -> method.getDeclaringClass() == programs)
         .map(method -> DynamicTest.dynamicTest(method.getName(), () -> compare(method, rewritten)));
+  }
+
+  /** Bean Validation finds its provider through the thread's loader. */
+  private static Class<?> initialised(String name, ClassLoader loader) throws Exception {
+    Thread thread = Thread.currentThread();
+    ClassLoader usual = thread.getContextClassLoader();
+    thread.setContextClassLoader(loader);
+    try {
+      return Class.forName(name, true, loader);
+    } finally {
+      thread.setContextClassLoader(usual);
+    }
   }
 
   private static void compare(Method original, Class<?> rewritten) throws Exception {
@@ -135,7 +168,7 @@ class AlikeTest {
       StringBuilder outcome = new StringBuilder(failed.getCause() + " after " + CALLS);
       for (StackTraceElement frame : failed.getCause().getStackTrace()) {
         // The JIT may blame a null receiver on the callee, and a method reference gains a frame.
-        if (frame.getClassName().equals(Programs.class.getName())
+        if (frame.getClassName().startsWith(PROGRAMS)
             && !frame.getMethodName().startsWith("lambda$tapfuzz$")) {
           outcome.append(" at ").append(frame.getMethodName()).append(frame.getLineNumber());
           break;

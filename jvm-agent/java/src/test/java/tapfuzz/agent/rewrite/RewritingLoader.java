@@ -2,24 +2,37 @@ package tapfuzz.agent.rewrite;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.TreeSet;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassWriter;
 import org.objectweb.asm.tree.analysis.AnalyzerException;
 
-/** Defines its own, rewritten copies of the classes in a package. */
+/** Defines its own, rewritten copies of the classes in an app's package and in its libraries. */
 final class RewritingLoader extends ClassLoader {
   private final AppRewriter rewriter = new AppRewriter(Hooks.standard());
+  private final PlatformRewriter platform = new PlatformRewriter(Hooks.standard());
   private final String prefix;
+  private final String[] libraries;
 
   int rewritten;
+  final Set<String> entered = new TreeSet<>();
 
-  RewritingLoader(String prefix) {
+  RewritingLoader(String prefix, String... libraries) {
     super(RewritingLoader.class.getClassLoader());
     this.prefix = prefix;
+    this.libraries = libraries;
   }
 
   Class<?> define(String name, byte[] original) throws AnalyzerException {
-    byte[] changed = rewriter.rewrite(original, this);
+    byte[] changed = null;
+    if (name.startsWith(prefix)) {
+      changed = rewriter.rewrite(original, this);
+    } else if (platform.concerns(name.replace('.', '/'))) {
+      changed = platform.rewrite(original);
+      entered.add(changed == null ? "" : name.substring(name.lastIndexOf('.') + 1));
+    }
     rewritten += changed == null ? 0 : 1;
     byte[] bytes = changed == null ? original : changed;
     return defineClass(name, bytes, 0, bytes.length);
@@ -27,7 +40,7 @@ final class RewritingLoader extends ClassLoader {
 
   @Override
   protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
-    if (!name.startsWith(prefix)) {
+    if (!name.startsWith(prefix) && Arrays.stream(libraries).noneMatch(name::startsWith)) {
       return super.loadClass(name, resolve);
     }
     Class<?> loaded = findLoadedClass(name);
