@@ -52,7 +52,7 @@ fn spring(port: u16) -> Vec<String> {
     words(&format!("--server.address=127.0.0.1 --server.port={port}"))
 }
 
-const BOOT_2: [&str; 3] = ["pattern", "servlet", "validation"];
+const BOOT_2: [&str; 4] = ["pattern", "router", "servlet", "validation"];
 
 #[test]
 fn spring_boot_2_on_jdk_8() {
@@ -73,7 +73,7 @@ fn spring_boot_4_with_kotlin_and_virtual_threads_on_jdk_25() {
 fn webflux_from_a_shell_script() {
     let app = java(None, jar("stacks/webflux", None));
     let script = ["sh", "-c", r#""$@" & wait"#, "script"].map(str::to_owned);
-    solves(&["inputs", "tree", "validation"], |port| {
+    solves(&["inputs", "router", "tree", "validation"], |port| {
         [&script[..], &app, &spring(port)].concat()
     });
 }

@@ -129,6 +129,15 @@ final class Route {
     }
   }
 
+  /** A parameter without which the route is not taken. With a null value, any will do. */
+  void require(String place, String name, Object value) {
+    Map<String, Object> schema = Json.object("type", "string");
+    if (value != null) {
+      schema.put("enum", Collections.singleton(value));
+    }
+    add(place, name, true, schema);
+  }
+
   /** Of the types that it consumes, JSON is preferred. A wildcard says nothing. */
   void consumes(List<Object> types) {
     for (Object type : types) {

@@ -54,6 +54,9 @@ public final class Routes {
         reading(owner, () -> SpringRoutes.add(mapping, routes));
       }
     }
+    for (Object mapping : RouteHooks.ROUTERS) {
+      reading("a RouterFunction", () -> FunctionalRoutes.add(mapping, routes));
+    }
     List<Class<?>> classes = new ArrayList<>();
     for (Class<?> loaded : instrumentation.getAllLoadedClasses()) {
       if (isApp.test(loaded.getName())) {

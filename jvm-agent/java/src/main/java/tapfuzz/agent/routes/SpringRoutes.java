@@ -15,6 +15,9 @@ import tapfuzz.runtime.schema.Schemas;
 
 /** The routes of one controller method of Spring MVC or WebFlux. */
 final class SpringRoutes {
+  /** What is tried on a route that takes any method. */
+  static final List<Object> ANY_VERB = Arrays.asList("GET", "POST");
+
   private static final String[][] PLACES = {
     {"PathVariable", "path"},
     {"RequestParam", "query"},
@@ -30,44 +33,44 @@ final class SpringRoutes {
 
   private final Method method;
   private final Object conditions;
-  private final Object environment;
+  private final Object registry;
   private final List<Object> names;
 
   private SpringRoutes(RouteHooks.Mapping mapping) {
     method = mapping.method;
     conditions = mapping.conditions;
-    environment = Reflect.chain(mapping.registry, "getApplicationContext", "getEnvironment");
+    registry = mapping.registry;
     names = parameterNames(mapping);
   }
 
   static void add(RouteHooks.Mapping mapping, List<Route> routes) {
     SpringRoutes spring = new SpringRoutes(mapping);
-    Object context = Reflect.chain(mapping.registry, "getApplicationContext", "getServletContext");
-    String base =
-        context == null
-            ? spring.property("spring.webflux.base-path")
-            : Reflect.call(context, "getContextPath") + Servlets.pathOf(context, "Dispatcher");
+    String base = baseOf(mapping.registry);
     Object patterns = Reflect.call(spring.conditions, "getPatternValues");
     patterns = patterns == null ? spring.condition("Patterns", "getPatterns") : patterns;
     List<Object> verbs = spring.condition("Methods", "getMethods");
     for (Object pattern : Reflect.items(patterns)) {
-      for (Object verb : verbs.isEmpty() ? Arrays.<Object>asList("GET", "POST") : verbs) {
+      for (Object verb : verbs.isEmpty() ? ANY_VERB : verbs) {
         routes.add(spring.describe(new Route(base, verb.toString(), pattern.toString())));
       }
     }
+  }
+
+  /** What stands before the paths of a handler mapping. */
+  static String baseOf(Object registry) {
+    Object context = Reflect.chain(registry, "getApplicationContext", "getServletContext");
+    return context == null
+        ? property(registry, "spring.webflux.base-path")
+        : Reflect.call(context, "getContextPath") + Servlets.pathOf(context, "Dispatcher");
   }
 
   private Route describe(Route route) {
     route.consumes(condition("Consumes", "getConsumableMediaTypes"));
     for (String[] kind : new String[][] {{"Params", "query"}, {"Headers", "header"}}) {
       for (Object expression : condition(kind[0], "getExpressions")) {
-        Object value = Reflect.call(expression, "getValue");
-        Map<String, Object> schema = Json.object("type", "string");
-        if (value != null) {
-          schema.put("enum", Collections.singleton(value));
-        }
         if (Boolean.FALSE.equals(Reflect.call(expression, "isNegated"))) {
-          route.add(kind[1], (String) Reflect.call(expression, "getName"), true, schema);
+          String name = (String) Reflect.call(expression, "getName");
+          route.require(kind[1], name, Reflect.call(expression, "getValue"));
         }
       }
     }
@@ -145,10 +148,11 @@ final class SpringRoutes {
   }
 
   private Schemas bodies() {
-    return new Schemas(Naming.named(property("spring.jackson.property-naming-strategy")));
+    return new Schemas(Naming.named(property(registry, "spring.jackson.property-naming-strategy")));
   }
 
-  private String property(String name) {
+  private static String property(Object registry, String name) {
+    Object environment = Reflect.chain(registry, "getApplicationContext", "getEnvironment");
     Object value = Reflect.call(environment, "getProperty", name);
     return value == null ? "" : value.toString();
   }

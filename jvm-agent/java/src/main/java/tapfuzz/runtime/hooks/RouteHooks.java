@@ -24,6 +24,7 @@ public final class RouteHooks {
   }
 
   public static final Queue<Mapping> MAPPINGS = new ConcurrentLinkedQueue<>();
+  public static final Queue<Object> ROUTERS = new ConcurrentLinkedQueue<>();
   public static final Set<Object> SERVLET_CONTEXTS =
       Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
 
@@ -36,6 +37,15 @@ public final class RouteHooks {
               + "/AbstractHandlerMethodMapping.registerHandlerMethod")
   public static void mapped(Object registry, Object handler, Method method, Object conditions) {
     MAPPINGS.add(new Mapping(registry, method, conditions));
+  }
+
+  @Hook(
+      kind = Hook.Kind.ENTER,
+      methods =
+          "org/springframework/web/{servlet/function,reactive/function/server}/support"
+              + "/RouterFunctionMapping.afterPropertiesSet")
+  public static void routed(Object mapping) {
+    ROUTERS.add(mapping);
   }
 
   @Hook(kind = Hook.Kind.ENTER, methods = "{javax,jakarta}/servlet/GenericServlet.init")
