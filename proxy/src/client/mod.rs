@@ -129,6 +129,10 @@ impl ClientSetup {
     }
 }
 
+pub(crate) fn switchboard_option(switchboard: SocketAddr) -> String {
+    format!("-Dtapfuzz.switchboard={}", switchboard.port())
+}
+
 fn roots(ca: &Ca, trust: &[PathBuf]) -> Vec<CertificateDer<'static>> {
     let named = ROOTS_VARIABLES.iter().filter_map(env::var_os);
     let files: BTreeSet<_> = named.map(PathBuf::from).chain(trust.to_vec()).collect();

@@ -37,7 +37,7 @@ pub use library::Matching;
 pub use miss::Miss;
 pub use origins::Via;
 pub use recorded::{Mock, OnMiss, Options};
-pub use responder::{Fault, Incoming, Outcome, Reply, Responder};
+pub use responder::{Denial, Fault, Incoming, Outcome, Reply, Responder};
 pub use rules::RuleSettings;
 pub use server::MockAnswerer;
 pub use stand_ins::is_redacted;

@@ -17,6 +17,24 @@ pub trait Responder: Send + Sync + 'static {
 
     /// Hears of a message that a [`Conversation`] had no reply for.
     fn missed_message(&self, _miss: &Miss) {}
+
+    /// Whether a name exists. A JVM that is being fuzzed asks at each look-up.
+    fn resolves(&self, _host: &str) -> bool {
+        true
+    }
+
+    /// How a connection fails, if it does. Such a JVM asks at each one that would be mocked.
+    fn admit(&self, _host: &str, _port: u16) -> Option<Denial> {
+        None
+    }
+}
+
+/// A way for a connection to fail before it is made. None takes any time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denial {
+    UnknownHost,
+    Refused,
+    TimedOut,
 }
 
 /// A whole request, with its body decoded.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, HOST};
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
 use http_body_util::{BodyExt, Limited};
 use hudsucker::Body;
 use hudsucker::futures::{StreamExt, stream};
@@ -156,10 +156,12 @@ impl MockAnswerer {
         let mut headers = replayed_headers(&response.headers);
         let bytes = response.body.bytes.clone();
         let body = match (reply.fault, reply.conversation) {
-            (Some(Fault::Reset | Fault::Hang), _) => return Sent::new(failing_after(None)),
+            (Some(Fault::Reset | Fault::Hang), _) => {
+                return Sent::new(failing_after(None, request.version));
+            }
             (Some(Fault::Cut), _) => {
                 headers.insert(CONTENT_LENGTH, bytes.len().max(1).into());
-                failing_after(Some(bytes.slice(..bytes.len() / 2)))
+                failing_after(Some(bytes.slice(..bytes.len() / 2)), request.version)
             }
             (None, Some(conversation)) => {
                 return socket::accept(request, headers, *conversation, self.responder.clone());
@@ -213,12 +215,13 @@ fn plain_length(response: &Response) -> Option<HeaderValue> {
 
 /// A body that fails, which makes the server drop the connection: at once, and so with no reply,
 /// or when `first` has had time to be flushed.
-fn failing_after(first: Option<Bytes>) -> Body {
-    const FLUSH: Duration = Duration::from_millis(50);
+fn failing_after(first: Option<Bytes>, version: Version) -> Body {
+    // In HTTP/1 the task that reads the body flushes as soon as it has to wait.
+    let flush = Duration::from_millis(if version == Version::HTTP_2 { 50 } else { 1 });
     let waits = first.is_some();
     let failure = stream::once(async move {
         if waits {
-            tokio::time::sleep(FLUSH).await;
+            tokio::time::sleep(flush).await;
         }
         Err(io::Error::from(io::ErrorKind::ConnectionReset))
     });

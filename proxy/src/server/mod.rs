@@ -6,9 +6,12 @@
 
 mod ca_page;
 mod listener;
+mod place;
 mod route;
 mod side_door;
+mod silence;
 mod sniff;
+mod switchboard;
 mod tunnel;
 
 use std::collections::HashSet;
@@ -34,6 +37,10 @@ use url::Url;
 pub use listener::Listener;
 pub(crate) use listener::{is_own_address, is_own_name};
 
+pub(crate) use place::Kind;
+pub use place::Place;
+
+use crate::mock::Denial;
 use crate::{Ca, Log, Upstream};
 
 /// How long requests in flight get to finish when the server stops.
@@ -62,6 +69,26 @@ pub trait Answerer: Send + Sync + 'static {
     fn forwards(&self) -> bool {
         false
     }
+
+    /// Whether all that is not HTTP is stopped, also from a client whose sockets are redirected.
+    fn seals(&self) -> bool {
+        false
+    }
+
+    /// Whether a client is to reach this place with no part for us.
+    fn leaves(&self, place: &Place) -> bool {
+        place.kind == Kind::Database || (place.kind == Kind::Own && !self.forwards())
+    }
+
+    /// Whether a name that a JVM under our agent looks up exists.
+    fn resolves(&self, _host: &str) -> bool {
+        true
+    }
+
+    /// How a connection of such a JVM fails, if it does.
+    fn admit(&self, _host: &str, _port: u16) -> Option<Denial> {
+        None
+    }
 }
 
 pub struct Options {
@@ -89,6 +116,7 @@ struct Shared {
     stopping: watch::Sender<bool>,
     calls: AtomicU64,
     said: Mutex<HashSet<String>>,
+    silence: silence::Silence,
 }
 
 impl Server {
@@ -105,6 +133,7 @@ impl Server {
             stopping: watch::Sender::new(false),
             calls: AtomicU64::new(0),
             said: Mutex::default(),
+            silence: Default::default(),
             options,
             answerer,
         });
@@ -156,6 +185,12 @@ impl Server {
         Ok(side_door::open(self.shared.clone())?)
     }
 
+    /// Opens a port, on loopback, at which our agent asks where a JVM's connections go.
+    pub(crate) fn open_switchboard(&self) -> Result<SocketAddr> {
+        let _context = self.runtime.enter();
+        Ok(switchboard::open(self.shared.clone())?)
+    }
+
     /// Gives the requests in flight a few seconds to finish, and cuts the rest.
     pub fn stop(self) {}
 }
@@ -173,6 +208,13 @@ impl Shared {
         async move {
             stopping.wait_for(|&stopping| stopping).await.ok();
         }
+    }
+
+    fn warn_barred(&self, what: &str, place: &Place) {
+        self.warn_once(format!(
+            "{what} to {place}, since only HTTP is mocked; in [outbound], \"{place}\" = \"pass\" \
+             lets that through"
+        ));
     }
 
     /// Clients retry, and one line about each trouble is enough.

@@ -12,7 +12,7 @@ use hyper_util::rt::TokioIo;
 
 use super::listener::is_own_name;
 use super::tunnel::{Entrance, Tunnel};
-use super::{Call, Shared, ca_page, notice};
+use super::{Call, Place, Shared, ca_page, notice};
 use crate::upstream::{CleartextHttp2, bad_gateway, port_of};
 
 #[derive(Clone)]
@@ -87,7 +87,11 @@ impl Shared {
 
     /// Whether the requests for this host are ours to read.
     pub(super) fn picks(&self, host: &str, port: u16) -> bool {
-        self.options.hosts.picks(host, port) || self.is_own(host, port) || host == ca_page::HOST
+        self.is_own(host, port) || host == ca_page::HOST || self.takes(&Place::new(host, port))
+    }
+
+    pub(super) fn takes(&self, place: &Place) -> bool {
+        self.options.hosts.picks(&place.host, place.port) && !self.answerer.leaves(place)
     }
 
     fn absolute_uri(

@@ -8,7 +8,7 @@
 //! - `refused`, for a port of this machine on which nothing listens.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,9 +16,9 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::Shared;
 use super::listener::listen;
 use super::tunnel::{Entrance, Tunnel};
+use super::{Place, Shared};
 use crate::upstream::Stream;
 
 const SOCKS5: u8 = 5;
@@ -30,50 +30,58 @@ pub(super) fn open(shared: Arc<Shared>) -> io::Result<SocketAddr> {
     let address = listener.local_addr()?;
     tokio::spawn(async move {
         loop {
-            match listener.accept().await {
-                Ok((stream, client)) => drop(tokio::spawn(admit(shared.clone(), stream, client))),
-                // Out of file descriptors, most likely.
-                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-            }
+            let (stream, client) = accept(&listener).await;
+            tokio::spawn(admit(shared.clone(), stream, client));
         }
     });
     Ok(address)
 }
 
-fn on_loopback() -> io::Result<TcpListener> {
+pub(super) async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+    loop {
+        match listener.accept().await {
+            Ok(accepted) => return accepted,
+            // Out of file descriptors, most likely.
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+        }
+    }
+}
+
+pub(super) fn on_loopback() -> io::Result<TcpListener> {
     TcpListener::from_std(listen((Ipv4Addr::LOCALHOST, 0).into())?)
 }
 
 async fn admit(shared: Arc<Shared>, stream: TcpStream, client: SocketAddr) -> Result<()> {
     let mut first = [0];
     stream.peek(&mut first).await?;
-    let (stream, (host, port), origin) = match first {
+    let (stream, place, origin) = match first {
         [SOCKS5] => socks(&shared, stream).await?,
         _ => lend_port(&shared, stream).await?,
     };
-    let tunnel = Tunnel::new(host, port, client, Entrance::SideDoor);
+    let tunnel = Tunnel::new(place.host, place.port, client, Entrance::SideDoor);
     shared.enter(Box::new(stream), tunnel, origin).await;
     Ok(())
 }
 
 /// The client's connection, where it was bound, and ours to that place if we made one.
-type Admitted = (TcpStream, (String, u16), Option<Stream>);
+type Admitted = (TcpStream, Place, Option<Stream>);
 
 async fn lend_port(shared: &Shared, mut asker: TcpStream) -> Result<Admitted> {
     let mut line = String::new();
     let mut reader = BufReader::new((&mut asker).take(300));
     reader.read_line(&mut line).await?;
     let (host, port) = line.trim_end().split_once(' ').context("no port")?;
-    let (host, port) = (bracketed(host), port.parse()?);
-    let verdict = if shared.is_own(&host, port) || !shared.picks(&host, port) {
+    let place = Place::new(host, port.parse()?);
+    let (host, port) = (&place.host, place.port);
+    let verdict = if shared.is_own(host, port) || !shared.picks(host, port) {
         "direct\n"
-    } else if let Ok(origin) = dial_if_local(shared, &host, port).await {
+    } else if let Ok(origin) = dial_if_local(shared, &place).await {
         let listener = on_loopback()?;
         let lent = format!("{}\n", listener.local_addr()?.port());
         asker.write_all(lent.as_bytes()).await?;
         drop(asker);
         let (stream, _) = tokio::time::timeout(PATIENCE, listener.accept()).await??;
-        return Ok((stream, (host, port), origin));
+        return Ok((stream, place, origin));
     } else {
         "refused\n"
     };
@@ -97,12 +105,12 @@ async fn socks(shared: &Shared, mut stream: TcpStream) -> Result<Admitted> {
         3 => String::from_utf8(counted(&mut stream).await?)?,
         _ => Ipv6Addr::from(stream.read_u128().await?).to_string(),
     };
-    let (host, port) = (bracketed(&host), stream.read_u16().await?);
-    let origin = dial_if_local(shared, &host, port).await;
+    let place = Place::new(&host, stream.read_u16().await?);
+    let origin = dial_if_local(shared, &place).await;
     let status = if origin.is_ok() { SUCCEEDED } else { REFUSED };
     let reply = [SOCKS5, status, 0, 1, 0, 0, 0, 0, 0, 0];
     stream.write_all(&reply).await?;
-    Ok((stream, (host, port), origin?))
+    Ok((stream, place, origin?))
 }
 
 async fn counted(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
@@ -111,20 +119,12 @@ async fn counted(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn bracketed(host: &str) -> String {
-    match host.parse::<Ipv6Addr>() {
-        Ok(address) => format!("[{address}]"),
-        Err(_) => host.to_ascii_lowercase(),
-    }
-}
-
 /// Programs connect to a local port to learn whether it is free, or whether a server is up yet, so
 /// they must be refused when it is closed.
-async fn dial_if_local(shared: &Shared, host: &str, port: u16) -> Result<Option<Stream>> {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    let is_local = host == "localhost" || address.is_ok_and(|ip| ip.is_loopback());
-    if is_local && shared.answerer.forwards() && !shared.is_own(host, port) {
-        return shared.options.upstream.dial(host, port).await.map(Some);
+pub(super) async fn dial_if_local(shared: &Shared, place: &Place) -> Result<Option<Stream>> {
+    let Place { host, port, .. } = place;
+    if place.is_local() && shared.answerer.forwards() && !shared.is_own(host, *port) {
+        return shared.options.upstream.dial(host, *port).await.map(Some);
     }
     Ok(None)
 }

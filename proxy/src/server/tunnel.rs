@@ -15,7 +15,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, copy_bidirectional};
 use tokio_rustls::TlsAcceptor;
 
 use super::sniff::{Protocol, Sniffed};
-use super::{Shared, ca_page};
+use super::{Place, Shared, ca_page};
 use crate::upstream::Stream;
 
 /// After this much silence from the client, we see whether the server wants to speak first.
@@ -94,7 +94,14 @@ impl Shared {
     ) -> Result<()> {
         let mut stream = Sniffed::new(stream);
         let mut origin = origin.map(BufReader::new);
+        let place = Place::new(&tunnel.host, tunnel.port);
+        // A client that uses SOCKS sends us all its connections, even those that we leave alone.
+        let is_sealed = self.answerer.seals() && self.takes(&place);
         let server_speaks = async {
+            if is_sealed {
+                self.silence.outlasted(&place).await;
+                return Ok(());
+            }
             let origin = match &mut origin {
                 Some(origin) => origin,
                 none => {
@@ -116,6 +123,7 @@ impl Shared {
             Protocol::Nothing => {}
             Protocol::Http => {
                 drop(origin);
+                self.silence.note(place, true);
                 let scheme = tls.map_or(Scheme::HTTP, |_| Scheme::HTTPS);
                 self.serve(stream, (scheme, tunnel)).await;
             }
@@ -124,6 +132,10 @@ impl Shared {
                 let name = server_name.unwrap_or_else(|| tunnel.host.clone());
                 let inside = self.accept_tls(stream, &name).await?;
                 Box::pin(self.look_inside(inside, tunnel, None, Some(&name))).await?;
+            }
+            _ if is_sealed => {
+                self.warn_barred("closed the app's connection", &place);
+                self.silence.note(place, false);
             }
             _ => {
                 let mut origin = match origin {
@@ -142,7 +154,12 @@ impl Shared {
     }
 
     async fn accept_tls(&self, stream: Sniffed, name: &str) -> Result<Stream> {
-        let acceptor = TlsAcceptor::from(self.options.ca.server_tls(name)?);
+        let mut tls = self.options.ca.server_tls(name)?;
+        if self.answerer.seals() {
+            // A reply can close its connection only in HTTP/1, so that comes first.
+            Arc::make_mut(&mut tls).alpn_protocols.rotate_left(1);
+        }
+        let acceptor = TlsAcceptor::from(tls);
         let error = match acceptor.accept(stream).await {
             Ok(inside) => return Ok(Box::new(inside)),
             Err(error) => error,
@@ -151,6 +168,11 @@ impl Shared {
             Some(rustls::Error::PeerIncompatible(_)) => {
                 bail!("a client of {name} shares no TLS version or cipher with us")
             }
+            Some(_) if self.answerer.seals() => bail!(
+                "the app refused our certificate for {name}, so that host cannot be mocked; it \
+                 may pin its certificates"
+            ),
+            None if self.answerer.seals() => return Ok(Box::new(tokio::io::empty())),
             Some(_) => "refused",
             // Node refuses in this way, but so ends a connection that was only a probe.
             None => "hung up, and may have refused",

@@ -114,6 +114,13 @@ impl Upstream {
         response
     }
 
+    pub(crate) fn has_proxy(&self) -> bool {
+        let anywhere = ["http://any.invalid", "https://any.invalid"].map(Uri::from_static);
+        anywhere
+            .iter()
+            .any(|uri| self.0.dialer.proxy_for(uri).is_some())
+    }
+
     pub(crate) async fn tunnel(&self, host: &str, port: u16) -> Result<Stream> {
         self.0.dialer.tunnel(host, port).await
     }

@@ -14,7 +14,6 @@ import tapfuzz.agent.routes.Routes;
 import tapfuzz.runtime.Ending;
 import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Journal;
-import tapfuzz.runtime.Network;
 import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.Regular;
 import tapfuzz.runtime.Shared;
@@ -30,8 +29,7 @@ final class Installer {
     "Requests",
     "Throwables",
     "Throwables$Sighting",
-    "Journal",
-    "Network"
+    "Journal"
   };
 
   private Installer() {}
@@ -52,7 +50,6 @@ final class Installer {
       Journal.awaitsClasses();
     }
     DatabaseClients databases = new DatabaseClients(app);
-    Network.allow(databases);
     Blame blame = new Blame(app);
     Link.open(settings, shared.getName(), blame, new Routes(app::includes, instrumentation));
     Regular.use(settings.nativeLibrary());
@@ -62,14 +59,8 @@ final class Installer {
     }
     Hooks hooks = Hooks.standard();
 
-    // Older sockets are loaded now, so that a failure to guard them is known before the app runs.
+    NetworkTransformer.install(databases, instrumentation);
     List<Class<?>> platform = new ArrayList<>();
-    Class.forName("sun.nio.ch.Net", false, null);
-    try {
-      Class.forName("java.net.AbstractPlainSocketImpl", false, null);
-    } catch (ClassNotFoundException removed) {
-      // From JDK 18 on, all sockets go through sun.nio.ch.Net.
-    }
     PlatformRewriter rewriter = new PlatformRewriter(hooks);
     for (Class<?> loaded : instrumentation.getAllLoadedClasses()) {
       if (rewriter.concerns(loaded.getName().replace('.', '/'))) {

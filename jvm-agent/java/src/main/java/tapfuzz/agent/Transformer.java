@@ -10,14 +10,6 @@ import tapfuzz.runtime.Probes;
 
 /** Decides, for each class that loads, how it is to be rewritten. */
 final class Transformer implements ClassFileTransformer {
-  /** The classes that tell whether one of Netty's native transports can be used. */
-  private static final String[] NATIVE_TRANSPORTS = {
-    "/channel/epoll/Epoll",
-    "/channel/kqueue/KQueue",
-    "/channel/uring/IoUring",
-    "/incubator/channel/uring/IOUring"
-  };
-
   private final AppClasses app;
   private final AppRewriter rewriter;
   private final PlatformRewriter platform;
@@ -51,7 +43,6 @@ final class Transformer implements ClassFileTransformer {
       if (loader == null) {
         return null;
       }
-      switchOffNativeTransport(name);
       databases.loading(name, bytes);
       if (!app.owns(name, domain)) {
         return null;
@@ -77,19 +68,8 @@ final class Transformer implements ClassFileTransformer {
     return null;
   }
 
-  /** Native sockets would pass the guard. This finds relocated copies of Netty too. */
-  private static void switchOffNativeTransport(String name) {
-    for (String transport : NATIVE_TRANSPORTS) {
-      if (name.endsWith(transport)) {
-        String netty = name.substring(0, name.length() - transport.length()).replace('/', '.');
-        System.setProperty(netty + ".transport.noNative", "true");
-        System.setProperty("io.netty.transport.noNative", "true");
-      }
-    }
-  }
-
   /** Module systems such as OSGi hide most of the bootstrap class path. */
-  private static boolean seesRuntime(ClassLoader loader) {
+  static boolean seesRuntime(ClassLoader loader) {
     try {
       return loader == null || Class.forName(Probes.class.getName(), false, loader) == Probes.class;
     } catch (ClassNotFoundException hidden) {

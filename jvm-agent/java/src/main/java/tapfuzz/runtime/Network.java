@@ -1,11 +1,18 @@
 package tapfuzz.runtime;
 
+import java.io.IOException;
 import java.net.ConnectException;
 import java.net.DatagramPacket;
+import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.net.SocketTimeoutException;
+import tapfuzz.runtime.outbound.Names;
+import tapfuzz.runtime.outbound.OwnPorts;
+import tapfuzz.runtime.outbound.Switchboard;
 
-/** What the JDK's socket classes call before they bind, connect or send a datagram. */
+/** What the JDK's socket classes call as they listen, connect or send a datagram. */
 public final class Network {
   /** Tells the app's database from other hosts. It is asked on the thread concerned. */
   public interface Databases {
@@ -16,7 +23,9 @@ public final class Network {
   }
 
   private static final int NAME_SERVICE = 53;
+  private static final String DIRECT = "direct";
 
+  private static final ThreadLocal<Boolean> isDatagram = new ThreadLocal<>();
   private static volatile Databases databases;
 
   private Network() {}
@@ -25,8 +34,9 @@ public final class Network {
     databases = known;
   }
 
-  public static void binding(int port) {
-    if (port != 0) {
+  public static void listening(Object server, SocketAddress asked) throws IOException {
+    int port = OwnPorts.add(server);
+    if (port != 0 && asked != null && ((InetSocketAddress) asked).getPort() != 0 && isMeasured()) {
       Journal.listens(port);
     }
   }
@@ -37,35 +47,92 @@ public final class Network {
     }
   }
 
-  /** Name look-ups pass, as those do that the JDK leaves to the system. */
-  public static void sending(Object packetOrAddress) throws ConnectException {
-    InetAddress address = null;
-    int port = 0;
-    if (packetOrAddress instanceof DatagramPacket) {
-      address = ((DatagramPacket) packetOrAddress).getAddress();
-      port = ((DatagramPacket) packetOrAddress).getPort();
-    } else if (packetOrAddress instanceof InetSocketAddress) {
-      address = ((InetSocketAddress) packetOrAddress).getAddress();
-      port = ((InetSocketAddress) packetOrAddress).getPort();
+  /** The socket that this thread connects next is one for datagrams. */
+  public static void connectingDatagrams() {
+    isDatagram.set(Boolean.TRUE);
+  }
+
+  /** Gives the address to connect to in place of the one that the app asked for. */
+  public static InetSocketAddress connecting(InetAddress address, int port) throws IOException {
+    if (isDatagram.get() != null) {
+      isDatagram.remove();
+      return forDatagrams(address, port);
     }
-    if (address != null && port != NAME_SERVICE) {
-      connecting(address, port);
+    return Switchboard.isAt(address, port)
+        ? new InetSocketAddress(address, port)
+        : route("connect", address, port);
+  }
+
+  public static SocketAddress sending(SocketAddress target) throws IOException {
+    InetSocketAddress to = target instanceof InetSocketAddress ? (InetSocketAddress) target : null;
+    return to == null || to.isUnresolved() ? target : forDatagrams(to.getAddress(), to.getPort());
+  }
+
+  public static DatagramPacket sending(DatagramSocket socket, DatagramPacket packet)
+      throws IOException {
+    if (socket.isConnected()) {
+      forDatagrams(socket.getInetAddress(), socket.getPort());
+    } else if (packet.getAddress() != null && packet.getPort() >= 0) {
+      SocketAddress to = forDatagrams(packet.getAddress(), packet.getPort());
+      return new DatagramPacket(packet.getData(), packet.getOffset(), packet.getLength(), to);
+    }
+    return packet;
+  }
+
+  /** A name server on this machine asks others, so it does not count as local. */
+  private static InetSocketAddress forDatagrams(InetAddress address, int port) throws IOException {
+    boolean passes = port == NAME_SERVICE ? !Switchboard.exists() : Names.isLocal(address);
+    return passes ? new InetSocketAddress(address, port) : route("send", address, port);
+  }
+
+  private static InetSocketAddress route(String verb, InetAddress address, int port)
+      throws IOException {
+    String host = Names.hostOf(address);
+    String kind = kindOf(address, port);
+    String answer = Switchboard.ask(verb + " " + kind + " " + host + " " + port);
+    if (answer == null) {
+      answer = kind.equals("remote") ? refusal(host + ":" + port) : DIRECT;
+    }
+    switch (answer) {
+      case DIRECT:
+        return new InetSocketAddress(Names.real(address), port);
+      case "unknown":
+        throw Names.unknown(host);
+      case "timeout":
+        throw new SocketTimeoutException("Connect timed out");
+      case "refused":
+        throw new ConnectException("Connection refused");
+      case "barred":
+        throw new ConnectException("Connection to " + host + ":" + port + " refused by tapfuzz");
+      default:
+        return Switchboard.at(Integer.parseInt(answer));
     }
   }
 
-  public static void connecting(InetAddress address, int port) throws ConnectException {
-    if (address.isLoopbackAddress()
-        || address.isAnyLocalAddress()
-        || databases.includes(address, port)) {
-      return;
+  private static String kindOf(InetAddress address, int port) {
+    // What is looked up here is the name of a database.
+    boolean was = Names.askReally(true);
+    try {
+      if (databases.includes(address, port)) {
+        return "database";
+      }
+    } finally {
+      Names.askReally(was);
     }
-    // Unlike getHostName, this never asks a name server.
-    String host = new InetSocketAddress(address, port).getHostString();
-    String place = (host.indexOf(':') < 0 ? host : "[" + host + "]") + ":" + port;
-    Journal.notice(
-        "refused the app's connection to "
-            + place
-            + "; while it is fuzzed it may reach only loopback and its database");
-    throw new ConnectException("Connection to " + place + " refused by tapfuzz");
+    return !Names.isLocal(address) ? "remote" : OwnPorts.include(port) ? "own" : "local";
+  }
+
+  private static String refusal(String place) {
+    if (isMeasured()) {
+      Journal.notice(
+          "refused the app's connection to "
+              + place
+              + "; while it is fuzzed it may reach only loopback and its database");
+    }
+    return "barred";
+  }
+
+  private static boolean isMeasured() {
+    return Shared.memory != null;
   }
 }

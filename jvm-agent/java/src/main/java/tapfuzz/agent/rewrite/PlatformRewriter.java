@@ -19,14 +19,8 @@ public final class PlatformRewriter implements Opcodes {
   private enum Patch {
     REQUEST,
     THROWABLE,
-    FAILURE,
-    CONNECT,
-    SEND,
-    BIND,
-    NAME
+    FAILURE
   }
-
-  private static final String ADDRESS_AND_PORT = "Ljava/net/InetAddress;I";
 
   /** By class, then by the start of a method's name and descriptor. */
   private static final Map<String, Map<String, Patch>> PATCHES = new HashMap<>();
@@ -52,19 +46,6 @@ public final class PlatformRewriter implements Opcodes {
         Patch.FAILURE,
         "org/springframework/web/servlet/DispatcherServlet",
         "processHandlerException(");
-    // Every channel and, from JDK 13 on, every socket. Older sockets have a path of their own.
-    String socket = "(Ljava/net/ProtocolFamily;Ljava/io/FileDescriptor;" + ADDRESS_AND_PORT + ")";
-    add(Patch.CONNECT, "sun/nio/ch/Net", "connect" + socket);
-    add(Patch.BIND, "sun/nio/ch/Net", "bind" + socket);
-    add(Patch.CONNECT, "java/net/AbstractPlainSocketImpl", "doConnect(" + ADDRESS_AND_PORT + "I)");
-    add(Patch.BIND, "java/net/AbstractPlainSocketImpl", "bind(" + ADDRESS_AND_PORT + ")");
-    add(Patch.SEND, "java/net/DatagramSocket", "send(Ljava/net/DatagramPacket;)");
-    add(
-        Patch.SEND,
-        "sun/nio/ch/DatagramChannelImpl",
-        "send(Ljava/nio/ByteBuffer;Ljava/net/SocketAddress;)");
-    add(Patch.NAME, "java/net/InetSocketAddress", "<init>(Ljava/lang/String;I)");
-    add(Patch.NAME, "java/net/InetSocketAddress", "createUnresolved(Ljava/lang/String;I)");
   }
 
   private final Hooks hooks;
@@ -82,11 +63,7 @@ public final class PlatformRewriter implements Opcodes {
     return PATCHES.containsKey(className) || hooks.enters(className);
   }
 
-  /**
-   * Gives the new class file, or null for a server that has none of the methods we know.
-   *
-   * @throws IllegalStateException if the class lacks a method that guards connections
-   */
+  /** Gives the new class file, or null for a server that has none of the methods we know. */
   public byte[] rewrite(byte[] original) {
     ClassReader reader = new ClassReader(original);
     ClassNode node = new ClassNode();
@@ -103,18 +80,13 @@ public final class PlatformRewriter implements Opcodes {
     }
     Map<String, Patch> patches = PATCHES.getOrDefault(node.name, Collections.emptyMap());
     for (Map.Entry<String, Patch> patch : patches.entrySet()) {
-      boolean found = false;
       for (MethodNode method : node.methods) {
         if (method.instructions.size() > 0
             && (method.name + method.desc).startsWith(patch.getKey())) {
           apply(patch.getValue(), method);
-          found = true;
+          changed = true;
         }
       }
-      if (!found && patch.getValue() == Patch.CONNECT) {
-        throw new IllegalStateException(node.name + " lacks " + patch.getKey());
-      }
-      changed |= found;
     }
     ClassWriter writer = new ClassWriter(reader, ClassWriter.COMPUTE_MAXS);
     node.accept(writer);
@@ -135,22 +107,6 @@ public final class PlatformRewriter implements Opcodes {
         break;
       case FAILURE:
         code.load(Code.OBJECT, last).call("Throwables", "escaped", "(Ljava/lang/Throwable;)V");
-        break;
-      case CONNECT:
-        // One of them takes a timeout after the port.
-        int port = method.desc.contains(ADDRESS_AND_PORT + "I)") ? last - 1 : last;
-        code.load(Code.OBJECT, port - 1).load(Type.INT_TYPE, port);
-        code.call("Network", "connecting", "(" + ADDRESS_AND_PORT + ")V");
-        break;
-      case SEND:
-        code.load(Code.OBJECT, last).call("Network", "sending", "(Ljava/lang/Object;)V");
-        break;
-      case BIND:
-        code.load(Type.INT_TYPE, last).call("Network", "binding", "(I)V");
-        break;
-      case NAME:
-        code.load(Code.OBJECT, last - 1).load(Type.INT_TYPE, last);
-        code.call("Network", "naming", "(Ljava/lang/String;I)V");
         break;
     }
     method.instructions.insert(code.list);

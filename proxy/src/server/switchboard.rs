@@ -1,0 +1,178 @@
+//! The port at which our agent asks what a JVM is to do with a name or a connection.
+//!
+//! A question is a line, and so is its answer. `Switchboard.java` is the other end.
+//!
+//! | Question | Answers |
+//! |---|---|
+//! | `authority` | our certificate, in base64 |
+//! | `names` | `real`, or `stand-ins` if the agent is to answer look-ups |
+//! | `name HOST` | `known`, `unknown` |
+//! | `connect KIND HOST PORT` | a port of ours that stands for that place, `direct`, `refused`, `unknown`, `timeout` |
+//! | `send KIND HOST PORT` | for datagrams: `direct`, `barred` |
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, bail};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use indexmap::IndexMap;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::task::AbortHandle;
+
+use super::Shared;
+use super::place::{Kind, Place};
+use super::side_door::{accept, dial_if_local, on_loopback};
+use super::tunnel::{Entrance, Tunnel};
+use crate::mock::Denial;
+use crate::upstream::Stream;
+
+/// An app that is fuzzed may call ever new hosts. The one that it called longest ago makes room.
+const MOST_LINES: usize = 100;
+
+struct Switchboard {
+    shared: Arc<Shared>,
+    lines: Mutex<IndexMap<(String, u16), Line>>,
+}
+
+/// A port of ours that stands for one place.
+struct Line {
+    port: u16,
+    /// The connections to that place which we made for clients that are about to come.
+    origins: Arc<Mutex<VecDeque<Stream>>>,
+    serving: AbortHandle,
+}
+
+pub(super) fn open(shared: Arc<Shared>) -> io::Result<SocketAddr> {
+    let listener = on_loopback()?;
+    let address = listener.local_addr()?;
+    let lines = Mutex::default();
+    let switchboard = Arc::new(Switchboard { shared, lines });
+    tokio::spawn(async move {
+        loop {
+            tokio::spawn(switchboard.clone().converse(accept(&listener).await.0));
+        }
+    });
+    Ok(address)
+}
+
+impl Switchboard {
+    async fn converse(self: Arc<Self>, stream: TcpStream) -> Result<()> {
+        let mut stream = BufReader::new(stream);
+        let mut question = String::new();
+        while stream.read_line(&mut question).await? > 0 {
+            let answer = self.answer(question.trim_end()).await? + "\n";
+            stream.write_all(answer.as_bytes()).await?;
+            question.clear();
+        }
+        Ok(())
+    }
+
+    async fn answer(&self, question: &str) -> Result<String> {
+        let Shared {
+            answerer, options, ..
+        } = &*self.shared;
+        let words: Vec<_> = question.split(' ').collect();
+        let answer = match words[..] {
+            ["authority"] => return Ok(STANDARD.encode(options.ca.certificate())),
+            // Behind a proxy, this machine may know no names.
+            ["names"] if answerer.forwards() && !options.upstream.has_proxy() => "real",
+            ["names"] => "stand-ins",
+            ["name", host] if answerer.resolves(host) => "known",
+            ["name", _] => "unknown",
+            ["connect", kind, host, port] => return self.connect(place(kind, host, port)?).await,
+            ["send", kind, host, port] => self.send(&place(kind, host, port)?),
+            _ => bail!("not a question"),
+        };
+        Ok(answer.into())
+    }
+
+    async fn connect(&self, place: Place) -> Result<String> {
+        let shared = &self.shared;
+        if shared.is_own(&place.host, place.port) || !shared.takes(&place) {
+            return Ok("direct".into());
+        }
+        let failure = match shared.answerer.admit(&place.host, place.port) {
+            Some(Denial::UnknownHost) => "unknown",
+            Some(Denial::TimedOut) => "timeout",
+            Some(Denial::Refused) => "refused",
+            None => match dial_if_local(shared, &place).await {
+                Ok(origin) => return Ok(self.line_to(place, origin)?.to_string()),
+                Err(_) => "refused",
+            },
+        };
+        Ok(failure.into())
+    }
+
+    fn send(&self, place: &Place) -> &'static str {
+        if !self.shared.answerer.seals() || !self.shared.takes(place) {
+            return "direct";
+        }
+        self.shared
+            .warn_barred("refused the app's datagrams", place);
+        "barred"
+    }
+
+    fn line_to(&self, place: Place, origin: Option<Stream>) -> io::Result<u16> {
+        let mut lines = self.lines.lock().expect("no holder panics");
+        let key = (place.host.clone(), place.port);
+        let line = match lines.shift_remove(&key) {
+            Some(line) => line,
+            None => Line::open(self.shared.clone(), place)?,
+        };
+        let port = line.port;
+        let mut origins = line.origins.lock().expect("no holder panics");
+        origins.extend(origin);
+        drop(origins);
+        lines.insert(key, line);
+        if lines.len() > MOST_LINES {
+            lines.shift_remove_index(0);
+        }
+        Ok(port)
+    }
+}
+
+impl Line {
+    fn open(shared: Arc<Shared>, place: Place) -> io::Result<Line> {
+        let listener = on_loopback()?;
+        let port = listener.local_addr()?.port();
+        let origins = Arc::new(Mutex::new(VecDeque::new()));
+        let waiting = origins.clone();
+        let serving = tokio::spawn(async move {
+            loop {
+                let (stream, client) = accept(&listener).await;
+                let origin = waiting.lock().expect("no holder panics").pop_front();
+                let tunnel =
+                    Tunnel::new(place.host.clone(), place.port, client, Entrance::SideDoor);
+                tokio::spawn(shared.clone().enter(Box::new(stream), tunnel, origin));
+            }
+        });
+        Ok(Line {
+            port,
+            origins,
+            serving: serving.abort_handle(),
+        })
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.serving.abort();
+    }
+}
+
+fn place(kind: &str, host: &str, port: &str) -> Result<Place> {
+    let kind = match kind {
+        "database" => Kind::Database,
+        "own" => Kind::Own,
+        "local" => Kind::Local,
+        _ => Kind::Remote,
+    };
+    Ok(Place {
+        kind,
+        ..Place::new(host, port.parse()?)
+    })
+}
