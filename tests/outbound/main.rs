@@ -1,0 +1,3 @@
+//! What an app says to third parties, and what they answer.
+
+mod redirect;
