@@ -1,7 +1,7 @@
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 MVN := mvn --batch-mode --quiet
 
-.PHONY: help demo test lint bench shop
+.PHONY: help demo test test-java test-rust lint lint-rust lint-others bench shop
 
 help:
 	@echo 'scripts/setup  installs what the targets below need'
@@ -14,17 +14,27 @@ demo: shop
 	cargo build --release --locked
 	scripts/demo $(RELEASE)/tapfuzz
 
-test:
+test: test-java test-rust
+
+test-java:
 	$(MVN) --file jvm-agent/java/pom.xml verify
 	$(MVN) --file fixtures/shop/pom.xml verify
+
+test-rust:
 	cargo test --workspace --locked
 
-lint:
+lint: lint-rust lint-others
+
+# Clippy runs no code, so the native library need not be built for it.
+lint-rust: export TAPFUZZ_NATIVE_LIBRARY = /dev/null
+lint-rust:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	cargo fmt --manifest-path jvm-agent/native/Cargo.toml --check
 	cargo clippy --manifest-path jvm-agent/native/Cargo.toml --locked -- -D warnings
+
+lint-others:
 	@for check in .ci/lint-*; do \
 		if [ -x "$$check" ]; then echo "$$check"; "$$check" || exit; fi; \
 	done

@@ -19,6 +19,7 @@ fn main() -> ExitCode {
     ] {
         println!("cargo::rerun-if-changed={source}");
     }
+    println!("cargo::rerun-if-env-changed={PREBUILT}");
     if env::var_os("CARGO_FEATURE_EMBED").is_none() {
         return ExitCode::SUCCESS;
     }
