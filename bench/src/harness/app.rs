@@ -15,7 +15,7 @@ use super::session;
 
 pub const START_LIMIT: Duration = Duration::from_secs(180);
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct App {
     /// Where the app answers once started
     #[arg(long, value_name = "URL")]
@@ -26,6 +26,17 @@ pub struct App {
 }
 
 impl App {
+    /// A copy whose target is on another port, as is each `{port}` in its command.
+    pub fn on_port(&self, port: u16) -> App {
+        let mut app = self.clone();
+        app.target.set_port(Some(port)).ok();
+        for word in &mut app.command {
+            if let Some(text) = word.to_str() {
+                *word = text.replace("{port}", &port.to_string()).into();
+            }
+        }
+        app
+    }
     /// Starts the app with `java_options` added, and waits until it gives any HTTP answer.
     pub fn start(&self, java_options: &str, log: &Path) -> Result<Process> {
         let mut command = Command::new(&self.command[0]);
