@@ -7,7 +7,6 @@ use tapfuzz_infer::{Api, Call, Part, Segment, Shape, is_routine_header, words};
 use tapfuzz_lattice::Format;
 use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
-use crate::identity::is_password;
 use crate::kin::Kin;
 use crate::rules::risk::mentions;
 use crate::{Options, Rules, Technique, Test, addresses, solve};
@@ -75,30 +74,7 @@ impl<'a> Model<'a> {
             });
             keeps
         };
-        self.rules.permit(self.api, call)
-            && self.keeps_password(call)
-            && (!self.options.is_remote || keeps_phones(call))
-    }
-
-    /// Whether a call of the login that still names our user has our password too.
-    fn keeps_password(&self, call: &Call) -> bool {
-        if !self.api.logs_in(call.id) {
-            return true;
-        }
-        let recorded = &self.api.examples[call.id as usize].call;
-        let (mut names_us, mut has_password) = (false, true);
-        recorded.input.walk(&mut |place, value| {
-            let is_kept = call.input.get(place) == Some(value);
-            if matches!(value, Value::String(_)) && Part::of(place) == Some(Part::Body) {
-                match is_password(place.name())
-                    || self.api.is_unnamed_credential(recorded, place, value)
-                {
-                    true => has_password &= is_kept,
-                    false => names_us |= is_kept && !self.api.is_envelope(call, place),
-                }
-            }
-        });
-        has_password || !names_us
+        self.rules.permit(self.api, call) && (!self.options.is_remote || keeps_phones(call))
     }
 
     pub fn accept(&mut self, call: &Call, place: &Place, value: &Value) {

@@ -149,6 +149,7 @@ impl Rules {
         let example = &api.examples[call.id as usize].call;
         let keeps_frozen = || self.frozen_values(api, call) == self.frozen_values(api, example);
         !self.leaves_out(call)
+            && keeps_password(api, call)
             && (!is_pinned || call.user.is_none())
             && !self.exclusions.iter().any(|pattern| pattern.reaches(call))
             && ((self.frozen.is_empty() && !is_pinned) || keeps_frozen())
@@ -163,6 +164,27 @@ impl Rules {
         });
         found
     }
+}
+
+/// Whether a call of the login that still names our user has our password too.
+fn keeps_password(api: &Api, call: &Call) -> bool {
+    if !api.logs_in(call.id) {
+        return true;
+    }
+    let recorded = &api.examples[call.id as usize].call;
+    let (mut names_us, mut has_password) = (false, true);
+    recorded.input.walk(&mut |place, value| {
+        let is_kept = call.input.get(place) == Some(value);
+        if matches!(value, Value::String(_))
+            && matches!(Part::of(place), Some(Part::Body | Part::Query))
+        {
+            match is_password(place.name()) || api.is_unnamed_credential(recorded, place, value) {
+                true => has_password &= is_kept,
+                false => names_us |= is_kept && !api.is_envelope(call, place),
+            }
+        }
+    });
+    has_password || !names_us
 }
 
 /// Makes an edit of an account leave the login as it is, and tells whether that could be done.
