@@ -1,0 +1,261 @@
+//! Answering the app's requests from the call in flight, and noting what was served.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use bytes::Bytes;
+use tapfuzz_infer::{Api, Call};
+use tapfuzz_jvm_agent::Bookmark;
+use tapfuzz_proxy::mock::{Denial, Fault, Incoming, Outcome, Reply, Responder};
+use tapfuzz_traffic::{Limits, Request, Response, Value};
+
+use super::endpoints::{Caller, Endpoints};
+use super::usual::{Known, Usual};
+use super::{Mocks, streams};
+use crate::Step;
+use crate::execution::Setup;
+use crate::replies::echo::{self, Echoes};
+use crate::replies::{self, BODY, Failure, Served, Standing, name};
+
+/// How many requests to one endpoint have a reply of their own in a call. The rest share the last.
+const NUMBERED: usize = 3;
+/// After this many, the app is taken to be following a chain of pages that we have made endless.
+const MOST_REPEATS: usize = 20;
+/// How long a request goes unanswered that is to time out.
+const STALL: Duration = Duration::from_millis(1500);
+
+pub(in crate::execution) struct Desk(Mutex<State>);
+
+struct State {
+    limits: Limits,
+    stall: Duration,
+    endpoints: Endpoints,
+    usual: Usual,
+    echoes: Echoes,
+    shift: Option<Shift>,
+}
+
+/// The call in flight.
+#[derive(Default)]
+struct Shift {
+    caller: Caller,
+    script: Vec<(String, Value)>,
+    bookmark: Option<Bookmark>,
+    served: Vec<Served>,
+    /// Each of those with its links resolved.
+    sent: Vec<(String, Value)>,
+    /// Each body, with how far the agent's log had got when it was asked for.
+    bodies: Vec<(usize, Bytes)>,
+    /// By endpoint: how often it was asked, the latest request and its reply.
+    asked: HashMap<String, (usize, Value, Value)>,
+    has_stalled: bool,
+}
+
+impl Desk {
+    pub fn new(setup: &Setup, mocks: Mocks) -> Result<Desk> {
+        Ok(Desk(Mutex::new(State {
+            limits: setup.limits,
+            stall: STALL.min(setup.call_timeout / 4),
+            endpoints: Endpoints::default(),
+            usual: Usual::new(setup, mocks)?,
+            echoes: Echoes::default(),
+            shift: None,
+        })))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// From here on the calls are those of a search, and what they show is learned.
+    pub fn follow(&self, api: &Api) {
+        let mut state = self.state();
+        state.endpoints.follow(api);
+        state.usual.is_learning = true;
+    }
+
+    /// Starts the recorded order afresh.
+    pub fn begin_test(&self) {
+        self.state().usual.rewind();
+    }
+
+    pub fn begin(&self, call: &Call, bookmark: Option<Bookmark>) {
+        let mut state = self.state();
+        state.shift = Some(Shift {
+            caller: state.endpoints.caller(call),
+            script: replies::of(call).to_vec(),
+            bookmark,
+            ..Shift::default()
+        });
+    }
+
+    /// Whether a request of the call in flight has been made to fail.
+    pub fn has_failed(&self) -> bool {
+        let state = self.state();
+        let mut served = state.shift.iter().flat_map(|shift| &shift.served);
+        served.any(|served| replies::is_failure(&served.reply))
+    }
+
+    /// Adds what was served to the step that the call has become.
+    pub fn end(&self, step: &mut Step) {
+        let mut state = self.state();
+        let shift = state.shift.take().unwrap_or_default();
+        replies::set_all(&mut step.sent, shift.sent);
+        step.replies = shift.served;
+        streams::trace(step, &shift.bodies);
+        state.usual.learn(step);
+    }
+
+    pub fn usual_replies(&self) -> Value {
+        self.state().usual.all()
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        self.state().usual.secrets()
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.state().usual.notices)
+    }
+
+    /// The failure of the next request that the call has for a host, if it comes that early. From
+    /// then on the host stays down.
+    fn early_failure(&self, host: &str, port: Option<u16>) -> Option<Failure> {
+        let mut state = self.state();
+        let State { shift, usual, .. } = &mut *state;
+        let shift = shift.as_mut()?;
+        let early = |reply| Failure::of(reply).filter(|failure| failure.is_early());
+        let mut entries = shift.script.iter();
+        let (name, reply) = entries.find(|(name, reply)| {
+            let is_served = shift.served.iter().any(|served| served.name == *name);
+            (!is_served || early(reply).is_some()) && name::leads_to(name, host, port)
+        })?;
+        let failure = early(reply).filter(|&kind| port.is_some() || kind == Failure::UnknownHost)?;
+        let known = usual.remembered(shift.caller.id, name);
+        let served = Served {
+            name: name.clone(),
+            reply: reply.clone(),
+            is_own: true,
+            standing: known.standing_of(reply, &Value::Null),
+        };
+        let sent = served.reply.clone();
+        shift.note(served, sent);
+        Some(failure)
+    }
+}
+
+impl Shift {
+    fn note(&mut self, served: Served, sent: Value) {
+        if self.served.iter().all(|known| known.name != served.name) {
+            self.sent.push((served.name.clone(), sent));
+            self.served.push(served);
+        }
+    }
+}
+
+impl State {
+    fn answer(&mut self, incoming: &Incoming) -> Reply {
+        let in_call = self.shift.is_some();
+        let mut shift = self.shift.take().unwrap_or_default();
+        let reply = self.serve(&mut shift, &incoming.request, in_call);
+        self.shift = in_call.then_some(shift);
+        reply
+    }
+
+    fn serve(&mut self, shift: &mut Shift, request: &Request, in_call: bool) -> Reply {
+        let asked = echo::value_of(request, &self.limits);
+        self.echoes.note(&asked);
+        let names = shift.script.iter().map(|(name, _)| &**name);
+        let endpoint = (self.endpoints).name(request, &shift.caller, names.chain(self.usual.given()));
+        let earlier = shift.asked.remove(&endpoint);
+        let count = earlier.as_ref().map_or(1, |(count, ..)| count + 1);
+        let name = name::numbered(&endpoint, count.min(NUMBERED));
+        let known = self.usual.find(shift.caller.id, &endpoint, request, &asked);
+
+        let own = shift.script.iter().find(|(own, _)| *own == name);
+        // A blank reply was never chosen, so it gives way to what has been learned since.
+        let own = own.filter(|(_, reply)| !(self.usual.is_learning && replies::is_blank(reply)));
+        let is_recorded = matches!(known, Known::Recorded(..));
+        let mut reply = match (own, earlier) {
+            (Some((_, own)), _) if count <= NUMBERED || !is_recorded => own.clone(),
+            (_, Some((_, last, reply))) if !is_recorded || (last == asked && replies::is_failure(&reply)) => reply,
+            _ => known.reply().clone(),
+        };
+        self.echoes.link_stale(&mut reply, &asked);
+        grow_tree(&mut reply, &self.limits);
+        let mut served = Served {
+            name,
+            is_own: own.is_some_and(|(_, own)| *own == reply),
+            standing: known.standing_of(&reply, &asked),
+            reply: reply.clone(),
+        };
+        if !in_call && served.standing == Standing::MadeUp {
+            self.usual.note_blank_outside_calls(&endpoint);
+        }
+        if count > MOST_REPEATS && !(is_recorded && served.standing == Standing::Usual) {
+            served.name = name::numbered(&endpoint, MOST_REPEATS + 1);
+            served.reply = Failure::Reset.spoil(&reply);
+            served.standing = Standing::Excess;
+        }
+
+        let sent = echo::resolve(&served.reply, &asked);
+        let response = match known {
+            Known::Recorded(_, response) if served.standing == Standing::Usual => response,
+            _ => Arc::new(replies::to_response(&sent)),
+        };
+        let position = shift.bookmark.as_ref().map_or(0, Bookmark::position);
+        shift.bodies.push((position, response.body.bytes.clone()));
+        let answer = self.on_the_wire(shift, response, Failure::of(&sent));
+        shift.note(served, sent);
+        shift.asked.insert(endpoint, (count, asked, reply));
+        answer
+    }
+
+    fn on_the_wire(&self, shift: &mut Shift, response: Arc<Response>, failure: Option<Failure>) -> Reply {
+        let mut reply = Reply::new(response, Outcome::Rule);
+        reply.fault = failure.map(|failure| match failure {
+            Failure::Cut => Fault::Cut,
+            _ => Fault::Reset,
+        });
+        // An app that tries again does not wait again.
+        if failure == Some(Failure::Timeout) && !std::mem::replace(&mut shift.has_stalled, true) {
+            reply.delay = self.stall;
+        }
+        reply
+    }
+}
+
+/// Holds a body as a tree once the solver has put JSON into its text, so that it can be mutated.
+fn grow_tree(reply: &mut Value, limits: &Limits) {
+    if let Some(Value::String(text)) = reply.field(BODY)
+        && text.starts_with(['{', '['])
+        && text.len() > 2
+        && let Ok(tree) = Value::from_json(text.as_bytes(), limits.nesting)
+    {
+        let mut grown = reply.clone();
+        grown.field_mut(BODY).into_iter().for_each(|body| body.clone_from(&tree));
+        if replies::payload(&grown) == text.as_bytes() {
+            *reply = grown;
+        }
+    }
+}
+
+impl Responder for Desk {
+    fn respond(&self, incoming: &Arc<Incoming>) -> Reply {
+        self.state().answer(incoming)
+    }
+
+    fn resolves(&self, host: &str) -> bool {
+        self.early_failure(host, None).is_none()
+    }
+
+    fn admit(&self, host: &str, port: u16) -> Option<Denial> {
+        Some(match self.early_failure(host, Some(port))? {
+            Failure::UnknownHost => Denial::UnknownHost,
+            Failure::ConnectTimeout => Denial::TimedOut,
+            _ => Denial::Refused,
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! The walk through what third parties may answer: each mishap once, and then each field.
+
+use std::collections::{HashSet, VecDeque};
+
+use indexmap::IndexSet;
+use tapfuzz_traffic::Value;
+
+use super::Halt;
+use super::values::{Values, dictionary};
+use crate::Test;
+use crate::lab::{Lab, Trial};
+use crate::model::{Field, Model};
+use crate::replies::{self, is_failure, mishaps};
+
+/// What has been walked.
+#[derive(Default)]
+pub(super) struct Answers {
+    /// An operation and a reply, in a call that succeeded or in one that did not.
+    replies: HashSet<(usize, String, bool)>,
+    /// The keys that lead to a field, with the operation unless it is the field's dictionary.
+    fields: HashSet<(Option<usize>, String)>,
+}
+
+impl Answers {
+    /// The halts for what is new in the replies to the last call of a trial.
+    pub fn route(&mut self, lab: &Lab, trial: &Trial) -> VecDeque<Halt> {
+        let (test, last) = (&trial.test, trial.test.calls.len() - 1);
+        let operation = lab.model.api.operation_of(test.last());
+        let entries = replies::of(test.last());
+        let mut route = VecDeque::new();
+        if entries.iter().any(|(_, reply)| is_failure(reply)) {
+            return route;
+        }
+        for (name, reply) in entries {
+            if self.replies.insert((operation, name.clone(), trial.succeeded)) {
+                let others = mishaps(reply, lab.is_white_box()).into_iter();
+                let tests = others.map(|other| replies::with(test, last, name, Some(other)));
+                route.push_back(Halt::Tests(tests.collect()));
+            }
+        }
+        // Until the call succeeds, the solver is still at work on the fields.
+        let mut fields = lab.model.fields_of(test, last);
+        fields.retain(|field| {
+            let is_status = replies::split(&field.place).is_some_and(|(_, rest)| rest.len() == 1);
+            trial.succeeded
+                && field.free
+                && replies::split(&field.place).is_some()
+                && (!is_status || replies::is_body(&field.place))
+        });
+        for (owner, values) in [(Some(operation), gaps as Values), (None, dictionary)] {
+            for Field { place, .. } in &fields {
+                let keys = place.keys().collect::<Vec<_>>().join(".");
+                if self.fields.insert((owner, format!("{keys} {}", place.0.len()))) {
+                    route.push_back(Halt::Answer(test.clone(), place.clone(), values));
+                }
+            }
+        }
+        route
+    }
+}
+
+/// What apps are least ready for: nothing at all, an empty value, and one of another type.
+fn gaps(_: &Model, _: &Test, field: &Field) -> IndexSet<Option<Value>> {
+    let others = match field.value {
+        Value::Array(_) => vec![Value::Array(Vec::new()), Value::Array(vec![Value::Null])],
+        Value::Object(_) => vec![Value::Object(Vec::new()), Value::Array(Vec::new())],
+        Value::Bool(truth) => vec![Value::Bool(!truth)],
+        Value::Number(_) => vec![Value::Number("0".into()), Value::String("a".into())],
+        _ => vec![Value::String(String::new()), Value::Object(Vec::new())],
+    };
+    let values = others.into_iter().map(Some);
+    [None, Some(Value::Null)].into_iter().chain(values).collect()
+}
