@@ -15,6 +15,7 @@ use nix::unistd::Pid;
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
+use tapfuzz_jvm_agent::Redirection;
 use tapfuzz_proxy::{Answerer, Ca, ClientSetup, Listener, Log, Options, Server, Upstream};
 use tapfuzz_traffic::HostFilter;
 
@@ -90,7 +91,12 @@ impl Port {
             signals.find(|origin| matches!(origin.signal, SIGINT | SIGTERM));
             return Ok(0);
         };
-        let setup = ClientSetup::new(&server, &self.ca, &self.trust)?;
+        let mut setup = ClientSetup::new(&server, &self.ca, &self.trust)?;
+        // Where there can be no agent, proxy properties still catch most clients of a JVM.
+        let agent = Redirection::new().ok();
+        if let Some(agent) = &agent {
+            setup.use_agent(&server, &agent.java_tool_options())?;
+        }
         let mut command = Command::new(program);
         setup.apply(command.args(arguments));
         let code = run(command, &mut self.signals)

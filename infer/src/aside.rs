@@ -71,6 +71,8 @@ pub(crate) struct Standing {
     /// Those of them that were answered with JSON or XML.
     data_calls: usize,
     is_service: bool,
+    /// Whether the recorder saw the app itself answer.
+    is_served: bool,
 }
 
 impl Standing {
@@ -95,6 +97,7 @@ impl Standing {
             Some(relation) => relation != "cross-site",
             None => page.is_none_or(|host| site(host) == own),
         };
+        self.is_served |= exchange.served;
         self.api_calls += 1;
         self.direct_calls += usize::from(is_direct || header("authorization").is_some());
         self.data_calls += usize::from(is_data);
@@ -105,6 +108,9 @@ impl Standing {
     pub fn yields_to(&self, other: &Standing) -> bool {
         let is_minor = self.data_calls == 0 || self.data_calls * 2 < other.data_calls;
         let is_embedded = self.direct_calls == 0 && other.direct_calls > 0 && is_minor;
+        if self.is_served || other.is_served {
+            return !self.is_served;
+        }
         other.api_calls > 0 && !other.is_service && (self.is_service || is_embedded)
     }
 }

@@ -38,33 +38,20 @@ pub struct Agent {
 impl Agent {
     /// Prepares a run. `packages` names the app's code; with none, the agent finds it.
     pub fn new(packages: &[String], settings: &Settings) -> Result<Agent> {
-        let jar = crate::jar().context("this tapfuzz was built without the JVM agent")?;
         let packages = packages.iter().map(|name| package(name));
         let packages = packages.collect::<Result<Vec<_>>>()?;
-        let directory = tempfile::Builder::new()
-            .prefix("tapfuzz-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir()
-            .context("cannot create a temporary directory for the agent")?;
-        let path = directory.path();
-        ensure!(
-            path.to_str().is_some_and(|path| !path.contains(['=', ':'])),
-            "a JVM cannot load an agent from {}; set TMPDIR to a path without = or :",
-            path.display()
-        );
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .context("cannot listen on loopback for the agent")?;
         listener.set_nonblocking(true)?;
 
         let port = listener.local_addr()?.port();
         let token = format!("{:032x}", rand::random::<u128>());
-        let mut lines = format!("version={SETTINGS_VERSION}\nport={port}\ntoken={token}\n");
+        let mut lines = format!("port={port}\ntoken={token}\n");
         lines.extend(settings.off.iter().map(|part| format!("off={part:?}\n")));
         lines.extend(packages.iter().map(|name| format!("package={name}\n")));
-        fs::write(path.join(JAR), jar)
-            .and_then(|()| fs::write(path.join(NATIVE_LIBRARY), crate::NATIVE_LIBRARY))
-            .and_then(|()| fs::write(path.join(SETTINGS), lines))
-            .with_context(|| format!("cannot write the agent to {}", path.display()))?;
+        let directory = unpack(&lines)?;
+        fs::write(directory.path().join(NATIVE_LIBRARY), crate::NATIVE_LIBRARY)
+            .context("cannot write the agent's native library")?;
         Ok(Agent {
             directory,
             listener,
@@ -80,11 +67,7 @@ impl Agent {
 
     /// What to append to `JAVA_TOOL_OPTIONS`, after a space.
     pub fn java_tool_options(&self) -> String {
-        let directory = self.directory.path().display();
-        let agent = format!("-javaagent:{directory}/{JAR}={directory}/{SETTINGS}");
-        // The JVM knows both kinds of quotes, but no escapes.
-        let quoted = agent.replace('"', r#""'"'""#);
-        format!("\"{quoted}\" {JIT_OPTIONS}")
+        format!("{} {JIT_OPTIONS}", java_option(&self.directory))
     }
 
     /// Picks the JVM that serves `port`, once the app has answered there. False if the agent is in
@@ -172,6 +155,34 @@ impl Agent {
         }
         Ok(())
     }
+}
+
+/// A private directory with the jar and these lines of settings.
+pub(crate) fn unpack(settings: &str) -> Result<TempDir> {
+    let jar = crate::jar().context("this tapfuzz was built without the JVM agent")?;
+    let directory = tempfile::Builder::new()
+        .prefix("tapfuzz-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
+        .context("cannot create a temporary directory for the agent")?;
+    let path = directory.path();
+    ensure!(
+        path.to_str().is_some_and(|path| !path.contains(['=', ':'])),
+        "a JVM cannot load an agent from {}; set TMPDIR to a path without = or :",
+        path.display()
+    );
+    let settings = format!("version={SETTINGS_VERSION}\n{settings}");
+    fs::write(path.join(JAR), jar)
+        .and_then(|()| fs::write(path.join(SETTINGS), settings))
+        .with_context(|| format!("cannot write the agent to {}", path.display()))?;
+    Ok(directory)
+}
+
+pub(crate) fn java_option(directory: &TempDir) -> String {
+    let directory = directory.path().display();
+    let agent = format!("-javaagent:{directory}/{JAR}={directory}/{SETTINGS}");
+    // The JVM knows both kinds of quotes, but no escapes.
+    format!("\"{}\"", agent.replace('"', r#""'"'""#))
 }
 
 /// A package as the agent wants it, from the ways in which people write one.

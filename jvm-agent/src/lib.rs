@@ -5,6 +5,7 @@ mod feedback;
 mod journal;
 mod jvm;
 mod records;
+mod redirection;
 mod settings;
 mod shared;
 
@@ -13,6 +14,7 @@ pub use feedback::{
     Feedback, Hint, Need, Number, Relation, Score, Seen, Source, Target, TargetId, TargetKind,
     TextRelation, Thrown,
 };
+pub use redirection::Redirection;
 pub use settings::{Feature, Settings};
 
 /// The agent's jar, unless this build was made without it.

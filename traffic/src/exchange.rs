@@ -20,6 +20,8 @@ pub struct Exchange {
     pub messages: Vec<Message>,
     /// How the server ended that WebSocket, if it did so before the client.
     pub close: Option<Close>,
+    /// Whether the command that was recorded answered this itself. In HAR it is `_served`.
+    pub served: bool,
 }
 
 /// A WebSocket's closing frame. In HAR it is `_webSocketClose`.
@@ -87,6 +89,7 @@ impl Exchange {
             error: None,
             messages: Vec::new(),
             close: None,
+            served: false,
         }
     }
 }

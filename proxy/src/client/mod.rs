@@ -46,6 +46,8 @@ pub struct ClientSetup {
     proxy: SocketAddr,
     side_door: SocketAddr,
     key_hash: String,
+    /// The options that redirect a JVM by our agent.
+    agent: Option<String>,
 }
 
 impl ClientSetup {
@@ -73,7 +75,15 @@ impl ClientSetup {
             proxy: server.address(),
             side_door,
             key_hash: STANDARD.encode(digest(&SHA256, &ca.public_key())),
+            agent: None,
         })
+    }
+
+    /// Has JVMs redirected by our agent, which `option` loads, rather than by proxy properties.
+    pub fn use_agent(&mut self, server: &Server, option: &str) -> Result<()> {
+        let switchboard = switchboard_option(server.open_switchboard()?);
+        self.agent = Some(format!("{option} {switchboard}"));
+        Ok(())
     }
 
     pub fn apply(&self, command: &mut Command) {
@@ -110,17 +120,25 @@ impl ClientSetup {
         command.env("TAPFUZZ_URL", url);
     }
 
-    /// The SOCKS settings catch the clients that open sockets with no regard to the HTTP ones.
+    /// The trust store is for the TLS providers that are not the JDK's own.
     fn java_options(&self) -> String {
+        format!(
+            "{} \"-Djavax.net.ssl.trustStore={}\" -Djavax.net.ssl.trustStoreType=JKS \
+             -Djavax.net.ssl.trustStorePassword={}",
+            self.agent.clone().unwrap_or_else(|| self.java_proxies()),
+            self.file(TRUST_STORE),
+            java::PASSWORD
+        )
+    }
+
+    /// The SOCKS settings catch the clients that open sockets with no regard to the HTTP ones.
+    fn java_proxies(&self) -> String {
         let (host, port) = (self.proxy.ip(), self.proxy.port());
         let (socks_host, socks_port) = (self.side_door.ip(), self.side_door.port());
         format!(
             "-Dhttp.proxyHost={host} -Dhttp.proxyPort={port} -Dhttps.proxyHost={host} \
              -Dhttps.proxyPort={port} -Dhttp.nonProxyHosts= -DsocksProxyHost={socks_host} \
-             -DsocksProxyPort={socks_port} -DsocksNonProxyHosts= \"-Djavax.net.ssl.trustStore={}\" \
-             -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStorePassword={}",
-            self.file(TRUST_STORE),
-            java::PASSWORD
+             -DsocksProxyPort={socks_port} -DsocksNonProxyHosts="
         )
     }
 

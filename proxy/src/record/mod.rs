@@ -43,7 +43,11 @@ impl Recorder {
         limits: Limits,
         on_exchange: impl Fn(Exchange) + Send + Sync + 'static,
     ) -> Recorder {
-        let on_exchange = Box::new(on_exchange);
+        let served = upstream.served().clone();
+        let on_exchange = Box::new(move |mut exchange| {
+            served.settle(&mut exchange);
+            on_exchange(exchange);
+        });
         let sink = Arc::new(Sink {
             limits,
             on_exchange,
@@ -110,6 +114,15 @@ impl Answerer for Recorder {
 
     fn forwards(&self) -> bool {
         true
+    }
+
+    fn witness(&self, mut exchange: Exchange) {
+        let received = exchange.response.as_mut().map(|reply| &mut reply.body);
+        for body in received.into_iter().chain([&mut exchange.request.body]) {
+            body.truncated = body.bytes.len() > self.sink.limits.recorded_body;
+            body.bytes.truncate(self.sink.limits.recorded_body);
+        }
+        (self.sink.on_exchange)(exchange);
     }
 }
 

@@ -12,6 +12,7 @@ mod side_door;
 mod silence;
 mod sniff;
 mod switchboard;
+mod told;
 mod tunnel;
 
 use std::collections::HashSet;
@@ -29,7 +30,7 @@ use hudsucker::{Body, Proxy};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use hyper_util::server::conn::auto;
-use tapfuzz_traffic::HostFilter;
+use tapfuzz_traffic::{Exchange, HostFilter};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use url::Url;
@@ -69,6 +70,9 @@ pub trait Answerer: Send + Sync + 'static {
     fn forwards(&self) -> bool {
         false
     }
+
+    /// Hears of an exchange that took place inside a JVM.
+    fn witness(&self, _exchange: Exchange) {}
 
     /// Whether all that is not HTTP is stopped, also from a client whose sockets are redirected.
     fn seals(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Deciding what each request is for.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -26,8 +26,7 @@ impl HttpHandler for Handler {
     ) -> RequestOrResponse {
         let (shared, client) = (&self.0, context.client_addr);
         let ip = client.ip().to_canonical();
-        let is_local = ip.is_loopback() || ip == shared.address.ip();
-        if is_local || shared.allowed.iter().any(|network| network.contains(&ip)) {
+        if shared.allows(ip) {
             return shared.route(request, client, None).await.into();
         }
         let refusal = format!("{ip} may not use this proxy; let it with --allow-client {ip}");
@@ -79,6 +78,11 @@ impl Shared {
             client,
         };
         self.answerer.answer(call).await
+    }
+
+    pub(super) fn allows(&self, ip: IpAddr) -> bool {
+        let is_local = ip.is_loopback() || ip == self.address.ip();
+        is_local || self.allowed.iter().any(|network| network.contains(&ip))
     }
 
     pub(super) fn is_own(&self, host: &str, port: u16) -> bool {

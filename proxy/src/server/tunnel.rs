@@ -1,6 +1,6 @@
 //! A client's connection to some host, which ends with us instead.
 
-use std::convert::Infallible;
+use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -16,18 +16,22 @@ use tokio_rustls::TlsAcceptor;
 
 use super::sniff::{Protocol, Sniffed};
 use super::{Place, Shared, ca_page};
-use crate::upstream::Stream;
+use crate::upstream::{Stream, Unanswered};
 
 /// After this much silence from the client, we see whether the server wants to speak first.
 const SILENCE: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Entrance {
     /// The client asked for the tunnel.
     Connect,
     /// The client's socket was redirected. It may be a database's, and it may know only the
     /// address that a name resolved to.
     SideDoor,
+    /// The same, by our agent.
+    Agent,
+    /// The client connected to a JVM, whose agent relays it to us. It knows nothing of our CA.
+    Inbound,
 }
 
 pub struct Tunnel {
@@ -64,7 +68,7 @@ impl Tunnel {
 
     fn lacks_name(&self) -> bool {
         let is_address = || self.host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-        self.entrance == Entrance::SideDoor && is_address()
+        matches!(self.entrance, Entrance::SideDoor | Entrance::Agent) && is_address()
     }
 }
 
@@ -106,7 +110,7 @@ impl Shared {
                 Some(origin) => origin,
                 none => {
                     // Browsers open TLS connections ahead of need, and leave them silent.
-                    ensure!(tls.is_none() || tunnel.entrance == Entrance::SideDoor);
+                    ensure!(tls.is_none() || tunnel.entrance != Entrance::Connect);
                     tokio::time::sleep(SILENCE).await;
                     none.insert(BufReader::new(self.reach(&tunnel, tls).await?))
                 }
@@ -119,16 +123,26 @@ impl Shared {
             protocol = stream.protocol() => protocol,
             Ok(()) = server_speaks => Protocol::Other,
         };
+        let keep = |origin: Option<BufReader<Stream>>| {
+            if let Some(origin) = origin.filter(|_| tls.is_none() && place.is_local()) {
+                self.options
+                    .upstream
+                    .keep(&place.host, place.port, origin.into_inner());
+            }
+        };
+        if tunnel.entrance == Entrance::Inbound && matches!(protocol, Protocol::Tls { .. }) {
+            self.warn_once(format!("what the command serves over TLS on port {} is not recorded; put --upstream in front of it", place.port));
+        }
         match protocol {
             Protocol::Nothing => {}
             Protocol::Http => {
-                drop(origin);
+                keep(origin);
                 self.silence.note(place, true);
                 let scheme = tls.map_or(Scheme::HTTP, |_| Scheme::HTTPS);
                 self.serve(stream, (scheme, tunnel)).await;
             }
             Protocol::Tls { server_name } if tls.is_none() && self.opens(&tunnel, &server_name) => {
-                drop(origin);
+                keep(origin);
                 let name = server_name.unwrap_or_else(|| tunnel.host.clone());
                 let inside = self.accept_tls(stream, &name).await?;
                 Box::pin(self.look_inside(inside, tunnel, None, Some(&name))).await?;
@@ -150,7 +164,8 @@ impl Shared {
 
     fn opens(&self, tunnel: &Tunnel, server_name: &Option<String>) -> bool {
         let name = server_name.as_ref().filter(|_| tunnel.lacks_name());
-        self.picks(name.unwrap_or(&tunnel.host), tunnel.port)
+        tunnel.entrance != Entrance::Inbound
+            && self.picks(name.unwrap_or(&tunnel.host), tunnel.port)
     }
 
     async fn accept_tls(&self, stream: Sniffed, name: &str) -> Result<Stream> {
@@ -188,7 +203,9 @@ impl Shared {
     async fn reach(&self, tunnel: &Tunnel, tls: Option<&str>) -> Result<Stream> {
         let (upstream, Tunnel { host, port, .. }) = (&self.options.upstream, tunnel);
         let stream = match tunnel.entrance {
-            Entrance::SideDoor => upstream.dial(host, *port).await?,
+            Entrance::SideDoor | Entrance::Agent | Entrance::Inbound => {
+                upstream.dial(host, *port).await?
+            }
             Entrance::Connect => {
                 ensure!(
                     self.answerer.forwards(),
@@ -210,7 +227,13 @@ impl Shared {
             async move {
                 let (shared, inside) = &*context;
                 let answer = shared.route(request.map(Body::from), inside.1.client, Some(inside));
-                Ok::<_, Infallible>(answer.await)
+                let response = answer.await;
+                // A client that knows of no proxy is to see the failure as it would without us.
+                let is_unaware = matches!(inside.1.entrance, Entrance::Agent | Entrance::Inbound);
+                match response.extensions().get::<Unanswered>() {
+                    Some(_) if is_unaware => Err(io::Error::from(io::ErrorKind::ConnectionReset)),
+                    _ => Ok(response),
+                }
             }
         });
         let _awaited_on_stop = self.stopping.subscribe();

@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tower_service::Service;
 
-use super::port_of;
+use super::{Served, port_of};
 use crate::client_tls;
 use crate::server::{is_own_address, is_own_name};
 
@@ -37,11 +37,15 @@ pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 pub type Stream = Box<dyn Io>;
 
+type Spare = Mutex<Option<Stream>>;
+
 pub struct Dialer {
     own: SocketAddr,
     proxies: Matcher,
     /// Loading the system's roots takes a while, and a mock may never need them.
     tls: OnceLock<Arc<ClientConfig>>,
+    pub served: Arc<Served>,
+    spares: Mutex<Vec<(String, u16, Weak<Spare>)>>,
 }
 
 impl Dialer {
@@ -56,19 +60,53 @@ impl Dialer {
             true => Matcher::builder().build(),
             false => Matcher::from_env(),
         };
-        Ok(Dialer { own, proxies, tls })
+        Ok(Dialer {
+            own,
+            proxies,
+            tls,
+            served: Arc::default(),
+            spares: Mutex::default(),
+        })
+    }
+
+    pub fn offer(&self, host: &str, port: u16, spare: &Arc<Spare>) {
+        let mut spares = self.spares.lock().expect("no holder panics");
+        spares.retain(|(.., spare)| spare.strong_count() > 0);
+        spares.push((host.into(), port, Arc::downgrade(spare)));
+    }
+
+    /// A connection that was offered, or else a new one.
+    async fn spare_or_new(&self, host: &str, port: u16) -> Result<Stream> {
+        let take = || {
+            let spares = self.spares.lock().expect("no holder panics");
+            let mut fitting = spares
+                .iter()
+                .filter(|spare| spare.0 == host && spare.1 == port);
+            fitting.find_map(|(.., spare)| spare.upgrade()?.lock().ok()?.take())
+        };
+        match take() {
+            Some(spare) => Ok(spare),
+            None => Ok(Box::new(self.dial(host, port).await?)),
+        }
     }
 
     /// The proxy on the way to `uri`. A shell that is set up to use us names us, which is none.
     pub fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
         self.proxies.intercept(uri).filter(|proxy| {
             let host = proxy.uri().host().unwrap_or_default();
-            !is_own_name(self.own, host, port_of(proxy.uri()))
+            let served = self
+                .served
+                .role(uri.host().unwrap_or_default(), port_of(uri));
+            served.is_none() && !is_own_name(self.own, host, port_of(proxy.uri()))
         })
     }
 
     /// Connects directly.
     pub async fn dial(&self, host: &str, port: u16) -> Result<TcpStream> {
+        if self.served.role(host, port).is_some() {
+            let stream = self.served.dial(host, port).await;
+            return stream.map_err(|error| anyhow!("cannot reach {host}:{port}: {error}"));
+        }
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
@@ -89,7 +127,7 @@ impl Dialer {
     pub async fn tunnel(&self, host: &str, port: u16) -> Result<Stream> {
         let target = format!("{host}:{port}");
         let Some(proxy) = self.proxy_for(&format!("https://{target}").parse()?) else {
-            return Ok(Box::new(self.dial(host, port).await?));
+            return self.spare_or_new(host, port).await;
         };
         let stream = TokioIo::new(self.dial_proxy(&proxy).await?);
         let mut http = hyper::client::conn::http1::Builder::new();
@@ -171,7 +209,7 @@ impl Dialer {
             facts = facts.proxy(true);
             self.dial_proxy(&proxy).await?
         } else {
-            Box::new(self.dial(host, port).await?)
+            self.spare_or_new(host, port).await?
         };
         Ok(Link(TokioIo::new(stream), facts))
     }

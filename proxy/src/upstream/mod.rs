@@ -2,9 +2,10 @@
 
 mod connect;
 pub(crate) mod hop;
+mod served;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -19,6 +20,8 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 pub(crate) use connect::Stream;
 use connect::{Connector, Dialer, HTTP1, HTTP2_OR_1};
 
+pub(crate) use served::{Role, Served};
+
 use crate::Listener;
 use crate::server::{MOST_HEADER_BYTES, MOST_HEADERS, notice};
 
@@ -28,6 +31,10 @@ const IDLE: Duration = Duration::from_millis(1500);
 /// Marks a request whose client knows that the origin speaks HTTP/2 without TLS.
 #[derive(Clone)]
 pub(crate) struct CleartextHttp2;
+
+/// Marks a response that we made because the origin gave none.
+#[derive(Clone)]
+pub(crate) struct Unanswered;
 
 /// The way out. It verifies certificates, and honours `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`.
 #[derive(Clone)]
@@ -114,6 +121,21 @@ impl Upstream {
         response
     }
 
+    pub(crate) fn served(&self) -> &Arc<Served> {
+        &self.0.dialer.served
+    }
+
+    /// Offers an unused connection to the next request for its host, since a server that a test
+    /// wrote may take only one.
+    pub(crate) fn keep(&self, host: &str, port: u16, stream: Stream) {
+        let spare = Arc::new(Mutex::new(Some(stream)));
+        self.0.dialer.offer(host, port, &spare);
+        tokio::spawn(async move {
+            tokio::time::sleep(IDLE).await;
+            drop(spare);
+        });
+    }
+
     pub(crate) fn has_proxy(&self) -> bool {
         let anywhere = ["http://any.invalid", "https://any.invalid"].map(Uri::from_static);
         anywhere
@@ -168,7 +190,9 @@ pub(crate) fn prepare_for_client(
 }
 
 pub(crate) fn bad_gateway(error: &anyhow::Error) -> Response<Body> {
-    notice(StatusCode::BAD_GATEWAY, &format!("{error:#}"))
+    let mut response = notice(StatusCode::BAD_GATEWAY, &format!("{error:#}"));
+    response.extensions_mut().insert(Unanswered);
+    response
 }
 
 pub(crate) fn port_of(uri: &Uri) -> u16 {

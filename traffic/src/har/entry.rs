@@ -30,6 +30,7 @@ pub fn to_exchange(entry: Entry, loader: &mut Loader) -> Result<Exchange> {
     exchange.close = entry
         .close
         .map(|lenient::Close { code, reason }| Close { code, reason });
+    exchange.served = entry.served;
     Ok(exchange)
 }
 

@@ -22,6 +22,8 @@ pub struct Entry<'a> {
     pub messages: Option<Vec<Message<'a>>>,
     #[serde(rename = "_webSocketClose")]
     pub close: Option<Close>,
+    #[serde(rename = "_served")]
+    pub served: bool,
 }
 
 /// Only tapfuzz writes this.

@@ -37,6 +37,9 @@ pub fn write_entry(out: &mut Vec<u8>, exchange: &Exchange) -> Result<()> {
         string(out, ", \"reason\": ", &close.reason)?;
         put(out, "}");
     }
+    if exchange.served {
+        put(out, ",\n    \"_served\": true");
+    }
     put(out, ENTRY_END);
     Ok(())
 }

@@ -23,22 +23,36 @@ public final class Premain {
    * {@code options} is the path of the settings that tapfuzz wrote. Without it, nothing happens.
    */
   public static void premain(String options, Instrumentation instrumentation) {
-    if (options == null || options.isEmpty() || started || Launch.isBuildTool()) {
+    if (options == null || options.isEmpty() || started || isOverruled(options)) {
       return;
     }
     started = true;
     try {
       Settings settings = new Settings(new File(options));
+      if (settings.isForFuzzing() && Launch.isBuildTool()) {
+        return;
+      }
       File runtime = settings.newFile(".jar");
       extractRuntime(runtime);
       instrumentation.appendToBootstrapClassLoaderSearch(new JarFile(runtime));
       runtime.deleteOnExit();
-      Installer.install(settings, instrumentation);
+      if (settings.isForFuzzing()) {
+        Installer.install(settings, instrumentation);
+      } else {
+        Redirection.install(instrumentation);
+      }
     } catch (Exception | LinkageError failure) {
       // To carry on would be to run the app with its outbound connections unguarded.
       System.err.println("error: the tapfuzz agent could not start: " + failure);
       Runtime.getRuntime().halt(1);
     }
+  }
+
+  /** Where one tapfuzz runs another, the inner one comes last, and has the JVM. */
+  private static boolean isOverruled(String options) {
+    String all = String.valueOf(System.getenv("JAVA_TOOL_OPTIONS"));
+    return all.contains(options)
+        && all.lastIndexOf("tapfuzz-agent.jar=") > all.lastIndexOf(options);
   }
 
   /** Copies the classes that rewritten code calls, so that every class loader can be given them. */

@@ -34,8 +34,13 @@ final class Settings {
       throw new IOException(file + " does not hold settings of version " + VERSION);
     }
     directory = file.getAbsoluteFile().getParentFile();
-    port = Integer.parseInt(values.get("port"));
+    port = Integer.parseInt(values.getOrDefault("port", "0"));
     token = values.get("token");
+  }
+
+  /** Otherwise nobody listens for feedback, and connections are only redirected. */
+  boolean isForFuzzing() {
+    return port != 0;
   }
 
   File nativeLibrary() {

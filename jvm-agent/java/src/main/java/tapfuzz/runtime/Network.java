@@ -8,6 +8,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
+import tapfuzz.runtime.capture.Inbound;
 import tapfuzz.runtime.outbound.Names;
 import tapfuzz.runtime.outbound.OwnPorts;
 import tapfuzz.runtime.outbound.Switchboard;
@@ -35,8 +36,12 @@ public final class Network {
   }
 
   public static void listening(Object server, SocketAddress asked) throws IOException {
-    int port = OwnPorts.add(server);
-    if (port != 0 && asked != null && ((InetSocketAddress) asked).getPort() != 0 && isMeasured()) {
+    boolean isAny =
+        !(asked instanceof InetSocketAddress) || ((InetSocketAddress) asked).getPort() == 0;
+    int port = OwnPorts.add(server, isAny);
+    if (port != 0 && !isMeasured()) {
+      Inbound.listening(port, OwnPorts.isRandom(port));
+    } else if (port != 0 && !isAny) {
       Journal.listens(port);
     }
   }
@@ -58,7 +63,7 @@ public final class Network {
       isDatagram.remove();
       return forDatagrams(address, port);
     }
-    return Switchboard.isAt(address, port)
+    return Switchboard.isConnecting()
         ? new InetSocketAddress(address, port)
         : route("connect", address, port);
   }

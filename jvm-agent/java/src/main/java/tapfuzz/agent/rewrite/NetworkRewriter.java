@@ -15,7 +15,7 @@ import org.objectweb.asm.tree.LabelNode;
 import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
 
-/** Makes sockets, name look-ups and trust managers consult the runtime. */
+/** Makes sockets, name look-ups, trust managers and MockMvc consult the runtime. */
 public final class NetworkRewriter implements Opcodes {
   private enum Patch {
     CONNECT,
@@ -32,7 +32,9 @@ public final class NetworkRewriter implements Opcodes {
     MACHINE,
     PING,
     CHECK_SERVER,
-    ROOTS
+    ROOTS,
+    ACCEPT,
+    PERFORM
   }
 
   private static final String NAMES = "outbound/Names";
@@ -73,6 +75,10 @@ public final class NetworkRewriter implements Opcodes {
     add(Patch.CHECK_SERVER, "sun/security/ssl/X509TrustManagerImpl", check);
     add(Patch.CHECK_SERVER, "sun/security/ssl/AbstractTrustManagerWrapper", check);
     add(Patch.ROOTS, "sun/security/ssl/X509TrustManagerImpl", "getAcceptedIssuers(");
+    add(Patch.ACCEPT, "java/net/ServerSocket", "accept()");
+    add(Patch.ACCEPT, "sun/nio/ch/ServerSocketChannelImpl", "accept()");
+    add(Patch.ACCEPT, "sun/nio/ch/ServerSocketChannelImpl", "blockingAccept(");
+    add(Patch.PERFORM, "org/springframework/test/web/servlet/MockMvc", "perform(");
   }
 
   private NetworkRewriter() {}
@@ -192,6 +198,15 @@ public final class NetworkRewriter implements Opcodes {
       before.call("Network", "listening", "(Ljava/lang/Object;" + PLACE + ")V");
     } else if (patch == Patch.ROOTS && returns) {
       before.call("outbound/Trust", "withOurs", "(" + CHAIN + ")" + CHAIN);
+    } else if (patch == Patch.ACCEPT && returns) {
+      String client = Type.getReturnType(method.desc).getDescriptor();
+      String server = client.replace("/Socket", "/ServerSocket");
+      String hook = method.name.equals("accept") ? "accepted" : "acceptedInTime";
+      before
+          .load(Code.OBJECT, 0)
+          .call("capture/Inbound", hook, "(" + client + server + ")" + client);
+    } else if (patch == Patch.PERFORM && returns) {
+      before.op(DUP).call("capture/MockMvc", "performed", "(Ljava/lang/Object;)V");
     }
     method.instructions.insertBefore(insn, before.list);
     method.instructions.insert(insn, after.list);

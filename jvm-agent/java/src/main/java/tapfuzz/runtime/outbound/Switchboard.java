@@ -17,6 +17,7 @@ import tapfuzz.runtime.Throwables;
 public final class Switchboard {
   private static final int PORT = Integer.getInteger("tapfuzz.switchboard", 0);
   private static final Queue<Switchboard> idle = new ConcurrentLinkedQueue<>();
+  private static final ThreadLocal<Boolean> connecting = new ThreadLocal<>();
 
   private final Socket socket = new Socket(Proxy.NO_PROXY);
   private BufferedReader answers;
@@ -27,8 +28,20 @@ public final class Switchboard {
     return PORT != 0;
   }
 
-  public static boolean isAt(InetAddress address, int port) {
-    return port == PORT && address.isLoopbackAddress();
+  /** Connects to a port of tapfuzz, with no question asked. */
+  public static void connect(Socket socket, int port) throws IOException {
+    connecting.set(Boolean.TRUE);
+    try {
+      socket.connect(at(port));
+    } finally {
+      connecting.remove();
+    }
+    socket.setTcpNoDelay(true);
+  }
+
+  /** Whether the connection that this thread makes is the agent's own. */
+  public static boolean isConnecting() {
+    return connecting.get() != null;
   }
 
   /** A port of tapfuzz. The JDK's own loopback address may be that of IPv6. */
@@ -63,8 +76,7 @@ public final class Switchboard {
     String answer = null;
     try {
       if (answers == null) {
-        socket.connect(at(PORT));
-        socket.setTcpNoDelay(true);
+        connect(socket, PORT);
         answers =
             new BufferedReader(
                 new InputStreamReader(socket.getInputStream(), StandardCharsets.UTF_8));
