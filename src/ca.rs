@@ -19,10 +19,14 @@ pub fn run(_: Args, _: &Config) -> Result<u8> {
     Ok(0)
 }
 
-/// The user's certificate authority.
-pub fn open() -> Result<Ca> {
+/// Our directory among the user's files.
+pub fn home() -> Option<PathBuf> {
     let chosen = std::env::var_os("TAPFUZZ_HOME").filter(|home| !home.is_empty());
     let usual = || Some(dirs::data_dir()?.join("tapfuzz"));
-    let home = chosen.map(PathBuf::from).or_else(usual);
-    Ca::open(&home.context("you have no home directory; set TAPFUZZ_HOME")?)
+    chosen.map(PathBuf::from).or_else(usual)
+}
+
+/// The user's certificate authority.
+pub fn open() -> Result<Ca> {
+    Ca::open(&home().context("you have no home directory; set TAPFUZZ_HOME")?)
 }

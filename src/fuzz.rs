@@ -150,9 +150,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     });
     drop(display);
     let (elapsed, login_failure) = (runner.elapsed(), runner.login_failure().map(printable));
+    let put_back = put_back(&mut runner);
     let saved = store.finish(&summary.corpus);
     display::print(&results(&summary, &findings, &target, elapsed))?;
     drop(runner);
+    put_back?;
     saved?;
 
     match (summary.stop, findings.is_empty()) {
@@ -189,6 +191,15 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             None => Ok(0),
         },
     }
+}
+
+/// Ends the run's use of the app's database, and says what there is to say of that.
+pub fn put_back(runner: &mut Runner) -> Result<()> {
+    let result = runner.put_back();
+    for notice in runner.take_notices() {
+        log(&format!("warning: {}", printable(&notice)));
+    }
+    result
 }
 
 /// For a stop that comes before there is anything to show.

@@ -60,6 +60,9 @@ pub struct Args {
         conflicts_with = "black_box"
     )]
     package: Vec<String>,
+    /// Restore and fill a database that is not in memory too. It is saved first, and put back at the end
+    #[arg(long, requires = "command", conflicts_with = "black_box")]
+    reset_db: bool,
     /// Start CMD without the JVM agent
     #[arg(long)]
     black_box: bool,
@@ -134,6 +137,8 @@ impl Args {
             max_reply: config.fuzz.max_reply.unwrap_or(MAX_REPLY),
             jobs: 1,
             reset: config.fuzz.reset.clone(),
+            reset_db: self.reset_db,
+            home: crate::ca::home(),
             auth: self.auth()?,
             target,
             trust: self.trust,

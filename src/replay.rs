@@ -10,7 +10,7 @@ use tapfuzz_traffic::printable;
 
 use crate::config::Config;
 use crate::display::{log, print};
-use crate::fuzz::failure;
+use crate::fuzz::{failure, put_back};
 use crate::reach;
 
 /// Run saved findings again, and tell which faults are still there
@@ -91,6 +91,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         }
     }
     print(&format!("{reproduced} of {total} findings reproduced\n"))?;
+    put_back(&mut runner)?;
     if let Some(doubt) = doubt {
         ensure!(reproduced > 0, "{doubt}, so the faults may still be there");
     }

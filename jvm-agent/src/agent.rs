@@ -139,6 +139,14 @@ impl Agent {
         std::mem::take(&mut self.notices)
     }
 
+    pub(crate) fn directory(&self) -> &std::path::Path {
+        self.directory.path()
+    }
+
+    pub(crate) fn app(&mut self) -> Option<&mut Jvm> {
+        self.app.as_mut()
+    }
+
     /// Greets the agents that have connected, and reads the journals of all.
     fn collect_notices(&mut self) -> Result<()> {
         while let Ok((socket, _)) = self.listener.accept() {

@@ -25,6 +25,7 @@ const ROUTES_WAIT: Duration = Duration::from_secs(60);
 const LARGEST_FRAME: usize = 64 << 20;
 const THROWN: u8 = 1;
 const ROUTES: u8 = 2;
+const DATABASES: u8 = 6;
 
 pub struct Jvm {
     link: Link,
@@ -125,6 +126,27 @@ impl Jvm {
 
     pub fn routes(&mut self) -> Option<String> {
         self.ask(ROUTES, ROUTES_WAIT)?.next()?
+    }
+
+    pub fn ask_databases(&mut self, json: &str, wait: Duration) -> Option<String> {
+        // Its answer must not be lost for the sake of an earlier one that is late.
+        if let Some(call) = self.overdue {
+            self.answer_for(call, wait)?;
+        }
+        let length = u32::try_from(json.len()).ok()?.to_be_bytes();
+        let question = [
+            &[DATABASES][..],
+            &self.call.to_be_bytes(),
+            &length,
+            json.as_bytes(),
+        ];
+        self.link.socket.write_all(&question.concat()).ok()?;
+        self.overdue = Some(self.call);
+        self.answer_for(self.call, wait)?.pop()?
+    }
+
+    pub fn database_writes(&self) -> usize {
+        self.shared.database_writes()
     }
 
     fn ask(

@@ -1,6 +1,7 @@
 //! The Java agent, and the side of tapfuzz that reads it.
 
 mod agent;
+pub mod database;
 mod feedback;
 mod journal;
 mod jvm;

@@ -7,6 +7,8 @@ use serde::Deserialize;
 pub struct Settings {
     /// What the agent is to leave alone.
     pub off: Vec<Feature>,
+    /// How many bytes of the app's heap the copy of a database may take.
+    pub max_database: Option<u64>,
 }
 
 impl Settings {
@@ -33,5 +35,6 @@ pub enum Feature {
     Sleep,
     Runaway,
     Scheduling,
+    Database,
     Exit,
 }

@@ -18,6 +18,7 @@ const RECORD_COUNT: usize = 72;
 const OPEN_REQUESTS: usize = 76;
 const JOURNAL_LENGTH: usize = 80;
 const HAS_SERVED: usize = 84;
+const DATABASE_WRITES: usize = 128;
 
 const REGION: usize = 32 << 20;
 const RECORDS: usize = 4096;
@@ -41,6 +42,10 @@ impl Shared {
 
     pub fn has_served(&self) -> bool {
         self.int(HAS_SERVED) != 0
+    }
+
+    pub fn database_writes(&self) -> usize {
+        self.int(DATABASE_WRITES)
     }
 
     /// Whether a request that began in this call is still being handled.

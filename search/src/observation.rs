@@ -1,10 +1,12 @@
 //! What happened when a test ran, and the way to make one run.
 
 use std::fmt;
+use std::rc::Rc;
 
 use tapfuzz_infer::Call;
+use tapfuzz_jvm_agent::database::{Table, When};
 use tapfuzz_jvm_agent::{Feedback, Target, Thrown};
-use tapfuzz_traffic::Response;
+use tapfuzz_traffic::{Response, Value};
 
 use crate::Test;
 use crate::rpc::{self, CarriedError};
@@ -27,6 +29,10 @@ pub struct Step {
     pub feedback: Feedback,
     /// The exception behind a failure, where the agent saw one.
     pub thrown: Option<Thrown>,
+    /// The agent saw the call, or its rows, write to a database.
+    pub wrote: bool,
+    /// The position of each of the call's rows that the database refused, and its words.
+    pub refused_rows: Vec<(usize, String)>,
 }
 
 #[derive(Debug)]
@@ -52,6 +58,8 @@ pub enum Reason {
     Account,
     /// The app has asked for a rest from it.
     Resting,
+    /// It has rows for a database that we may not change.
+    Rows,
 }
 
 /// Why no more tests run.
@@ -72,8 +80,17 @@ pub trait Executor {
     /// How many tests can be in flight.
     fn jobs(&self) -> usize;
 
-    /// Whether a test meets what the earlier ones have left behind.
+    /// Whether a test may meet what the earlier ones have left behind, if only in the app's memory.
     fn keeps_state(&self) -> bool;
+
+    /// Whether each test finds the app's database as it was at the start.
+    fn restores(&self) -> bool;
+
+    /// The tables that a call's rows may go into.
+    fn tables(&self) -> Rc<[Table]>;
+
+    /// The first rows of one of those, each as an object.
+    fn rows(&mut self, table: &str, when: When, limit: usize) -> Vec<Value>;
 
     /// The credentials that are added to calls as they are sent.
     fn secrets(&self) -> Vec<String>;
@@ -108,6 +125,8 @@ impl Step {
             outcome,
             feedback: Feedback::default(),
             thrown: None,
+            wrote: false,
+            refused_rows: Vec::new(),
         }
     }
 
@@ -165,7 +184,8 @@ impl Step {
 
     /// Whether the call may have changed what later calls see.
     pub(crate) fn may_have_written(&self) -> bool {
-        !self.is_refused() && !matches!(self.outcome, Outcome::Withheld(_)) && !self.sent.is_safe()
+        let is_taken = !self.is_refused() && !matches!(self.outcome, Outcome::Withheld(_));
+        self.wrote || (is_taken && !self.sent.is_safe())
     }
 }
 
@@ -175,6 +195,7 @@ impl fmt::Display for Reason {
             Reason::Foreign => "that could change data which the run did not create",
             Reason::Account => "that could change an account which the run did not create",
             Reason::Resting => "the app had asked for a rest from them",
+            Reason::Rows => "its rows go into a database only in memory or with --reset-db",
         })
     }
 }

@@ -51,14 +51,25 @@ impl App {
 
     /// Starts the app afresh if it is ours to start, and waits until it is ready.
     pub fn bring_up(&mut self, setup: &Setup, client: &Client) -> Result<(), Stop> {
-        self.process = None;
-        if !setup.command.is_empty() {
-            self.launch(setup, client)?;
-        }
+        self.relaunch(setup, client)?;
         self.await_ready(setup, client)?;
         self.attach(setup)?;
         self.life += 1;
         Ok(())
+    }
+
+    /// Ends the app and starts it again, if it is ours to start.
+    pub fn relaunch(&mut self, setup: &Setup, client: &Client) -> Result<()> {
+        self.process = None;
+        if !setup.command.is_empty() {
+            self.launch(setup, client)?;
+        }
+        Ok(())
+    }
+
+    /// How the command ended, if it does so within `patience`.
+    pub fn process_end(&mut self, patience: Duration) -> Option<String> {
+        self.process.as_mut()?.end(patience)
     }
 
     /// How the app ended, if it no longer takes connections or ends within `patience`.

@@ -3,6 +3,7 @@
 mod app;
 mod auth;
 mod client;
+mod database;
 mod line;
 mod log;
 mod manners;
@@ -57,6 +58,10 @@ pub struct Setup {
     pub jobs: usize,
     /// A shell command that puts the app's state back.
     pub reset: Option<String>,
+    /// Databases that outlive the app may be restored and given rows too.
+    pub reset_db: bool,
+    /// Our directory among the user's files, where those are saved.
+    pub home: Option<PathBuf>,
     pub auth: Auth,
     pub limits: Limits,
     /// Set to end the run, with the call in flight.

@@ -1,18 +1,22 @@
 //! The executor for a real app.
 
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use tapfuzz_infer::{Api, Call};
+use tapfuzz_jvm_agent::database::{Table, When};
 use tapfuzz_jvm_agent::{Agent, Feedback, Target};
+use tapfuzz_traffic::Value;
 
 use super::auth::Keyring;
+use super::database::{self, Database};
 use super::line::Line;
 use super::manners::Manners;
 use super::meter::{Budget, Meter};
 use super::ownership::Guard;
 use super::session::{Replies, resolve};
 use super::{Setup, shell, together};
-use crate::{Executor, Observation, Outcome, Rules, Step, Stop, Test};
+use crate::{Executor, Observation, Outcome, Reason, Rules, Step, Stop, Test};
 
 /// An app may answer before it has seeded its users, so the first login is tried for this long.
 const LOGIN_PATIENCE: Duration = Duration::from_secs(3);
@@ -26,17 +30,26 @@ pub struct Runner {
     pub(super) guard: Guard,
     /// A test may have changed the app's state since the reset command last ran.
     is_dirty: bool,
+    database: Database,
+    /// Everybody could log in when the app started.
+    login_works: bool,
+    /// Somebody has logged in since the baseline, so restoring it may end their session.
+    has_new_session: bool,
 }
 
 impl Runner {
     /// Starts the app if there is a command, waits for it and logs in. Then the clock starts.
     pub fn start(setup: Setup, login: Vec<Call>, budget: Budget) -> Result<Runner, Stop> {
+        let line = Line::new(setup)?;
         let mut runner = Runner {
-            keys: Keyring::new(&setup.auth, login),
+            keys: Keyring::new(&line.setup.auth, login),
             manners: Manners::default(),
-            guard: Guard::new(&setup.target),
-            line: Line::new(setup)?,
+            guard: Guard::new(&line.setup.target),
+            database: Database::new(&line)?,
+            line,
             is_dirty: true,
+            login_works: false,
+            has_new_session: false,
         };
         runner.prepare()?;
         if runner.line.setup.jobs > runner.jobs() {
@@ -81,15 +94,31 @@ impl Runner {
         if self.keys.login != login {
             self.keys.login = login.to_vec();
             self.keys.log_in_all(&mut self.line)?;
+            self.has_new_session = self.restores();
         }
         Ok(())
     }
 
+    /// Puts back the databases that `reset_db` has let the run change. No test can follow.
+    pub fn put_back(&mut self) -> anyhow::Result<()> {
+        self.database.put_back(&mut self.line)
+    }
+
     /// Makes the app ready for a test.
     pub(super) fn prepare(&mut self) -> Result<(), Stop> {
+        if !self.line.is_down {
+            self.database.restore(&mut self.line)?;
+        }
+        if std::mem::take(&mut self.has_new_session) && !self.line.is_down {
+            if !self.keys.log_in_all(&mut self.line)? && self.login_works {
+                self.reset();
+            }
+            self.database.take_baseline(&mut self.line)?;
+        }
         let was_down = self.line.is_down;
         if was_down {
             self.line.bring_up()?;
+            self.database.save(&mut self.line)?;
         }
         if let Some(script) = self.line.setup.reset.as_ref().filter(|_| self.is_dirty) {
             shell::run("fuzz.reset", script, &self.line.client)?;
@@ -106,6 +135,8 @@ impl Runner {
             if let Some(failure) = self.keys.failure() {
                 self.line.notice(format!("the login failed: {failure}"));
             }
+            self.login_works = self.keys.failure().is_none();
+            self.database.take_baseline(&mut self.line)?;
         }
         Ok(())
     }
@@ -122,6 +153,10 @@ impl Runner {
         {
             return Ok(Step::new(sent, Outcome::Withheld(reason)));
         }
+        let writes = Database::writes(&mut self.line);
+        let Some(refused_rows) = self.database.apply(&mut self.line, &sent)? else {
+            return Ok(Step::new(sent, Outcome::Withheld(Reason::Rows)));
+        };
         let mut step = self
             .manners
             .send(&mut self.line, sent, self.keys.pass(user))?;
@@ -136,9 +171,14 @@ impl Runner {
             let failure = self.keys.failure().unwrap_or_default();
             self.line
                 .notice(format!("the login no longer works: {failure}"));
-            // A test has spoiled the account, and a restart may bring it back.
-            self.reset();
+            // A test has spoiled the account, and a restore or else a restart may bring it back.
+            if !self.restores() {
+                self.reset();
+            }
         }
+        self.has_new_session |= renews && self.restores();
+        step.wrote = Database::writes(&mut self.line) != writes;
+        step.refused_rows = refused_rows;
         self.keys.note(user, &step, renews);
         if call.user.is_none() && self.keys.login.iter().all(|login| login.id != call.id) {
             self.keys.session.follow_cookies(&step);
@@ -147,10 +187,21 @@ impl Runner {
     }
 }
 
+impl Drop for Runner {
+    /// For a run that an error cuts short. If this fails too, the next run finds the saved file.
+    fn drop(&mut self) {
+        let _ = self.put_back();
+    }
+}
+
 impl Executor for Runner {
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
         self.line.check_budget()?;
         self.prepare()?;
+        if self.database.awaits_connection(&self.line, test) {
+            self.execute(&database::without_rows(test))?;
+            self.prepare()?;
+        }
         let mut observation = Observation {
             life: self.line.app.life,
             steps: Vec::new(),
@@ -187,6 +238,18 @@ impl Executor for Runner {
 
     fn keeps_state(&self) -> bool {
         self.line.setup.reset.is_none()
+    }
+
+    fn restores(&self) -> bool {
+        self.database.is_restored()
+    }
+
+    fn tables(&self) -> Rc<[Table]> {
+        self.database.tables.clone()
+    }
+
+    fn rows(&mut self, table: &str, when: When, limit: usize) -> Vec<Value> {
+        self.database.rows(&mut self.line, table, when, limit)
     }
 
     fn await_end(&mut self) -> Option<String> {

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import tapfuzz.agent.database.Databases;
 import tapfuzz.agent.rewrite.Hooks;
 import tapfuzz.agent.rewrite.PlatformRewriter;
 import tapfuzz.agent.routes.Routes;
@@ -50,6 +51,7 @@ final class Installer {
       Journal.awaitsClasses();
     }
     DatabaseClients databases = new DatabaseClients(app);
+    Databases.install(settings.databaseTerms());
     Blame blame = new Blame(app);
     Link.open(settings, shared.getName(), blame, new Routes(app::includes, instrumentation));
     Regular.use(settings.nativeLibrary());

@@ -10,6 +10,7 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import tapfuzz.agent.database.Databases;
 import tapfuzz.agent.routes.Routes;
 import tapfuzz.runtime.Ending;
 import tapfuzz.runtime.Throwables;
@@ -22,6 +23,7 @@ import tapfuzz.runtime.Throwables;
 final class Link implements Runnable {
   private static final int THROWN = 1;
   private static final int ROUTES = 2;
+  private static final int DATABASES = 6;
   private static final int CONNECT_MILLIS = 10_000;
   private static final int SHUTDOWN_MILLIS = 3_000;
 
@@ -58,6 +60,10 @@ final class Link implements Runnable {
           answerThrown(call);
         } else if (question == ROUTES) {
           send(Long.toString(call), routes.document());
+        } else if (question == DATABASES) {
+          byte[] json = new byte[in.readInt()];
+          in.readFully(json);
+          send(Long.toString(call), Databases.answer(new String(json, StandardCharsets.UTF_8)));
         }
       }
     } catch (IOException closed) {

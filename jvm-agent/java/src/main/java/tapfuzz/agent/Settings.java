@@ -43,6 +43,10 @@ final class Settings {
     return port != 0;
   }
 
+  File databaseTerms() {
+    return new File(directory, "databases");
+  }
+
   File nativeLibrary() {
     return new File(directory, "native-library");
   }

@@ -2,6 +2,7 @@ package tapfuzz.agent;
 
 import java.lang.instrument.ClassFileTransformer;
 import java.security.ProtectionDomain;
+import tapfuzz.agent.database.DriverRewriter;
 import tapfuzz.agent.rewrite.AppRewriter;
 import tapfuzz.agent.rewrite.Hooks;
 import tapfuzz.agent.rewrite.PlatformRewriter;
@@ -44,6 +45,9 @@ final class Transformer implements ClassFileTransformer {
         return null;
       }
       databases.loading(name, bytes);
+      if (DriverRewriter.concerns(name) && seesRuntime(loader)) {
+        return DriverRewriter.rewrite(bytes);
+      }
       if (!app.owns(name, domain)) {
         return null;
       }

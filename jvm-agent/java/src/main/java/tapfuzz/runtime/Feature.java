@@ -16,6 +16,7 @@ public enum Feature {
   SLEEP,
   RUNAWAY,
   SCHEDULING,
+  DATABASE,
   EXIT;
 
   private boolean off;

@@ -25,6 +25,7 @@ public final class Shared {
   static final int OPEN_REQUESTS = 76;
   static final int JOURNAL_LENGTH = 80;
   static final int HAS_SERVED = 84;
+  static final int DATABASE_WRITES = 128;
 
   static final int REGION = 32 << 20;
   static final int RECORDS = 4096;
@@ -45,6 +46,10 @@ public final class Shared {
       memory = access.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, SIZE);
     }
     memory.order(ByteOrder.LITTLE_ENDIAN).putLong(CALL, START_UP);
+  }
+
+  public static synchronized void countDatabaseWrite() {
+    memory.putInt(DATABASE_WRITES, memory.getInt(DATABASE_WRITES) + 1);
   }
 
   /** Keeps earlier writes ahead of later ones. Java 8 has no public fence. */

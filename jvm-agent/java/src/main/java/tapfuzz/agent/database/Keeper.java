@@ -1,0 +1,268 @@
+package tapfuzz.agent.database;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import tapfuzz.runtime.Journal;
+import tapfuzz.runtime.Shared;
+
+/** One of the app's databases through a run: its baseline, and what has been written since. */
+final class Keeper {
+  /** Past this many different changes, it is cheaper to compare everything. */
+  private static final int MOST_CHANGES = 2000;
+
+  private static final Change ANYTHING = new Change(Change.Kind.UNKNOWN, Collections.emptySet());
+
+  final String name;
+  private final boolean isInMemory;
+  private final Callable<Store> opener;
+  private final Terms terms;
+  private final Set<Change> changes = new HashSet<>();
+
+  /** Null while the database is left alone. */
+  private volatile Store store;
+
+  private volatile Safe safe;
+  private volatile boolean isOpened;
+
+  /** Why the user's data is not safe. The app may then write nothing. */
+  private volatile String failure;
+
+  private volatile boolean isSealed;
+  private Snapshot baseline;
+
+  /** Writes have passed us by, so those that we see no longer tell where to look. */
+  private boolean hasUnseenWrites;
+
+  Keeper(String name, boolean isInMemory, Callable<Store> opener, Terms terms) {
+    this.name = name;
+    this.isInMemory = isInMemory;
+    this.opener = opener;
+    this.terms = terms;
+  }
+
+  Store store() {
+    return store;
+  }
+
+  String failure() {
+    return failure;
+  }
+
+  boolean isSaved() {
+    return safe != null && safe.isOnDisk();
+  }
+
+  synchronized boolean isRestored() {
+    return baseline != null;
+  }
+
+  /** Holds up every thread that connects until the database is as safe as it can be so far. */
+  void open() {
+    if (isOpened) {
+      return;
+    }
+    synchronized (this) {
+      if (!isOpened) {
+        attempt(this::connect);
+        if (Databases.hasStarted()) {
+          start();
+          Shared.countDatabaseWrite();
+        }
+        isOpened = true;
+      }
+    }
+  }
+
+  private Void connect() throws Exception {
+    if (terms == null) {
+      return null;
+    }
+    if (!isInMemory && !terms.reset) {
+      boolean isLeftOver = terms.directory != null && new SavedFile(terms.directory, name).exists();
+      Journal.notice(
+          name
+              + (isLeftOver
+                  ? " was not put back by a run that was killed; --reset-db recovers it"
+                  : " keeps what the calls write. With --reset-db it is saved, restored after each"
+                      + " test, given rows that reach more code, and put back at the end"));
+      return null;
+    }
+    Store opened = opener.call();
+    if (!opened.isReadOnly()) {
+      store = opened;
+      if (!isInMemory) {
+        Safe fresh = new Safe(name, store, terms);
+        fresh.open();
+        safe = fresh;
+        isSealed = terms.isEnding;
+      }
+    }
+    return null;
+  }
+
+  /** The app has started, and no test or login has run. */
+  synchronized void start() {
+    if (store != null && failure == null && baseline == null) {
+      attempt(
+          () -> {
+            takeChanges();
+            Snapshot now = store.read(terms.allowance());
+            if (safe != null) {
+              safe.save(now);
+            }
+            return baseline = now;
+          });
+    }
+  }
+
+  private void attempt(Callable<?> work) {
+    try {
+      work.call();
+    } catch (Exception | LinkageError | OutOfMemoryError thrown) {
+      if (isInMemory) {
+        Journal.notice(name + " is not restored between tests: " + Databases.words(thrown));
+      } else {
+        failure = "--reset-db cannot save " + name + ": " + Databases.words(thrown);
+        Shared.countDatabaseWrite();
+      }
+    }
+  }
+
+  boolean isWrite(Change change) {
+    return change.kind != Change.Kind.NONE || (store != null && store.callsRoutine(change));
+  }
+
+  /** Called before each write, on the app's thread. */
+  void writing(Change change) {
+    if (isSealed) {
+      throw new Refusal("the run is over, and the database has been put back");
+    }
+    // What the app writes as it starts, it would write without us. It then fails with our words.
+    if (failure != null && Databases.hasStarted()) {
+      throw new Refusal(failure);
+    }
+    String objection = safe == null ? null : safe.objection(change);
+    if (objection != null) {
+      throw refuse(objection);
+    }
+    wrote(change);
+  }
+
+  Refusal refuse(String what) {
+    Journal.notice("refused the app " + what + " (" + name + ")");
+    return new Refusal(what);
+  }
+
+  void wrote(Change change) {
+    if (store != null) {
+      synchronized (changes) {
+        changes.add(changes.size() < MOST_CHANGES || change.defines() ? change : ANYTHING);
+      }
+    }
+    Databases.noteWrite();
+  }
+
+  private List<Change> takeChanges() {
+    synchronized (changes) {
+      List<Change> taken = new ArrayList<>(changes);
+      changes.clear();
+      return taken;
+    }
+  }
+
+  /** Makes what the login has written part of the baseline. */
+  synchronized void rebase() throws Exception {
+    if (baseline != null && !takeChanges().isEmpty()) {
+      baseline = store.read(terms.noLimit());
+    }
+  }
+
+  /** Tells whether there was anything to undo. */
+  synchronized boolean restore(boolean everything) throws Exception {
+    if (baseline == null || isSealed) {
+      return false;
+    }
+    synchronized (changes) {
+      if (changes.isEmpty() && !everything) {
+        return false;
+      }
+    }
+    store.release();
+    List<Change> taken = takeChanges();
+    if (taken.stream().anyMatch(Change::defines)) {
+      followSchema();
+    }
+    if (hasUnseenWrites) {
+      taken.add(ANYTHING);
+    }
+    store.undo(baseline, taken);
+    return (everything && audit()) || !taken.isEmpty();
+  }
+
+  /** A table that a test has made stays, as the app may count on it from then on. */
+  private void followSchema() throws Exception {
+    Snapshot now = store.read(terms.noLimit());
+    now.tables.forEach(
+        (table, rows) -> {
+          if (baseline.tables.putIfAbsent(table, store.adopt(rows)) == null) {
+            Databases.noteNewTables();
+          }
+        });
+    now.counters.forEach(baseline.counters::putIfAbsent);
+    String misfit = store.misfit(baseline, now, Collections.emptySet());
+    if (misfit != null) {
+      throw new IllegalStateException(misfit);
+    }
+  }
+
+  /** Looks for writes that came by another road, as from a program that the app runs. */
+  private boolean audit() throws Exception {
+    Snapshot now = store.read(terms.noLimit());
+    Set<String> claims = safe == null ? Collections.emptySet() : safe.claims();
+    List<String> differing = store.differences(baseline, now, claims);
+    synchronized (changes) {
+      // The app may have written in the background just now.
+      changes.forEach(change -> differing.removeAll(store.reach(change)));
+    }
+    if (differing.isEmpty()) {
+      return false;
+    }
+    if (safe != null) {
+      safe.keepUnseen(differing, now);
+    }
+    hasUnseenWrites = true;
+    store.undo(baseline, Collections.singleton(ANYTHING));
+    return true;
+  }
+
+  synchronized void put(String table, Map<String, Object> set, Map<String, Object> where)
+      throws Exception {
+    writing(store.change(table, set, where));
+    store.put(table, set, where);
+  }
+
+  synchronized List<String> show(String table, boolean isOfBaseline, int limit) throws Exception {
+    Snapshot.Rows kept = baseline.tables.get(table);
+    List<List<String>> rows = kept == null ? Collections.emptyList() : kept.all;
+    List<String> shown = new ArrayList<>();
+    for (List<String> row :
+        isOfBaseline ? rows.subList(0, Math.min(limit, rows.size())) : store.rows(table, limit)) {
+      shown.add(store.show(table, row));
+    }
+    return shown;
+  }
+
+  void putBack() throws Exception {
+    if (safe != null) {
+      isSealed |= safe.isOnDisk();
+      synchronized (this) {
+        safe.putBack();
+      }
+    }
+  }
+}
