@@ -4,6 +4,7 @@ mod certificates;
 mod commands;
 mod files;
 mod forwarding;
+mod jvm;
 mod origin;
 mod peers;
 mod redaction;

@@ -1,4 +1,4 @@
-//! How long a client may say nothing, when there is no server to show whether it should speak first.
+//! How long a client may say nothing before we take it to be waiting for a greeting.
 
 use std::collections::HashMap;
 use std::sync::Mutex;

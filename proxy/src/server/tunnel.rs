@@ -111,7 +111,11 @@ impl Shared {
                 none => {
                     // Browsers open TLS connections ahead of need, and leave them silent.
                     ensure!(tls.is_none() || tunnel.entrance != Entrance::Connect);
-                    tokio::time::sleep(SILENCE).await;
+                    match self.answerer.forwards() || place.is_local() {
+                        true => tokio::time::sleep(SILENCE).await,
+                        // A mock is not to go online for a client that is merely slow.
+                        false => self.silence.outlasted(&place).await,
+                    }
                     none.insert(BufReader::new(self.reach(&tunnel, tls).await?))
                 }
             };
@@ -152,6 +156,7 @@ impl Shared {
                 self.silence.note(place, false);
             }
             _ => {
+                self.silence.note(place, false);
                 let mut origin = match origin {
                     Some(origin) => origin,
                     None => BufReader::new(self.reach(&tunnel, tls).await?),

@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+/// A documentation address that loopback has there too, to stand for another host.
+pub const REMOTE: &str = "192.0.2.1";
 const INSIDE: &str = "TAPFUZZ_TEST_IS_ISOLATED";
 
 /// Runs the calling test again in a network namespace. It is true in that second run.
 pub fn is_isolated() -> bool {
-    const SET_UP: &str = r#"PATH="$PATH:/usr/sbin:/sbin"; ip link set lo up && exec "$0" "$@""#;
+    const SET_UP: &str = r#"PATH="$PATH:/usr/sbin:/sbin"
+        ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$0" "$@""#;
     if env::var_os(INSIDE).is_some() {
         return true;
     }

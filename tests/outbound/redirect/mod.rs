@@ -1,14 +1,18 @@
 //! Every client of `fixtures/clients` reaches the mock server under the agent, and nothing else.
 
+mod commands;
 pub mod isolation;
+mod ways;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
+
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tapfuzz_jvm_agent::Agent;
 use tapfuzz_proxy::mock::{Denial, Fault, Incoming, Outcome, Reply, Responder};
 use tapfuzz_proxy::outbound::ThirdParties;
@@ -58,14 +62,16 @@ impl Responder for Echo {
 struct App(Child);
 
 impl App {
-    fn start(java: &Path, options: &str) -> App {
-        let mut command = Command::new(java);
+    /// `command` ends in `java`.
+    fn start(command: &mut Command) -> App {
         command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-jar"]);
-        command.arg(clients_jar()).arg(PORT.to_string());
-        command.env("JAVA_TOOL_OPTIONS", options);
+        App::listening(command.arg(clients_jar()).arg(PORT.to_string()), PORT)
+    }
+
+    fn listening(command: &mut Command, port: u16) -> App {
         let app = App(command.stdout(Stdio::null()).spawn().unwrap());
         let start = Instant::now();
-        while TcpStream::connect(("127.0.0.1", PORT)).is_err() {
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
             assert!(start.elapsed() < Duration::from_secs(120), "no app");
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -85,7 +91,7 @@ impl App {
 
 impl Drop for App {
     fn drop(&mut self) {
-        self.0.kill().ok();
+        kill(Pid::from_raw(self.0.id().cast_signed()), Signal::SIGTERM).ok();
         self.0.wait().ok();
     }
 }
@@ -102,7 +108,7 @@ fn every_client_reaches_us_and_nothing_else() {
         let server = server.unwrap();
         let agent = Agent::new(&[], &Default::default()).unwrap();
         let options = format!("{} {}", agent.java_tool_options(), server.java_options());
-        let app = App::start(&java, &options);
+        let app = App::start(Command::new(java).env("JAVA_TOOL_OPTIONS", options));
         assert_eq!(*echo.asked.lock().unwrap(), ["https://config.test/flags"]);
 
         for client in CLIENTS.iter().filter(|&&name| name != "jdk" || version > 8) {
@@ -147,7 +153,7 @@ fn every_client_reaches_us_and_nothing_else() {
     }
 
     // Without the agent, the same count sees a look-up and a connection.
-    let app = App::start(Path::new("java"), "");
+    let app = App::start(&mut Command::new("java"));
     let after_look_up = packets_that_left();
     app.fetch("url", "http://203.0.113.7/");
     assert!(after_look_up > 0 && packets_that_left() > after_look_up);
