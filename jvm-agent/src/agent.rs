@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
-use crate::feedback::{Feedback, Target, Thrown};
+use crate::feedback::{Feedback, Target, TargetId, Thrown};
 use crate::journal::Catalog;
 use crate::jvm::Jvm;
 use crate::settings::Settings;
@@ -123,6 +123,16 @@ impl Agent {
     /// The routes that the app's own classes declare, as an OpenAPI document, if there are any.
     pub fn routes(&mut self) -> Option<String> {
         self.app.as_mut()?.routes()
+    }
+
+    /// The app's classes that are mapped to tables and collections, as `Entities.java` gives them.
+    pub fn entities(&mut self) -> Option<String> {
+        self.app.as_mut()?.entities()
+    }
+
+    /// Adds a target that the agent itself knows nothing of.
+    pub fn declare(&mut self, name: &str) -> TargetId {
+        self.catalog.declare(name)
     }
 
     /// The targets of the classes loaded so far, indexed by their ids.

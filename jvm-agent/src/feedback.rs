@@ -29,6 +29,19 @@ pub struct Feedback {
     /// The best score of each target that the call covered or came near.
     pub scores: Vec<Score>,
     pub hints: Vec<Hint>,
+    pub queries: Vec<Query>,
+}
+
+/// A statement or a command with which the app looked for rows.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// SQL, or else a MongoDB command in extended JSON.
+    pub text: String,
+    pub is_sql: bool,
+    /// Those that were bound, as a JSON array.
+    pub values: String,
+    /// It gave a row, or changed one.
+    pub found: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

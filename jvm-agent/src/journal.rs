@@ -94,6 +94,15 @@ impl Journal {
 }
 
 impl Catalog {
+    pub fn declare(&mut self, name: &str) -> TargetId {
+        let check = Announced {
+            number: 0,
+            kind: TargetKind::Check as u32,
+            line: 0,
+            name: name.to_owned(),
+        };
+        self.intern("", check)
+    }
     fn intern(&mut self, class: &str, target: Announced) -> TargetId {
         let key = (class.to_owned(), target.kind, target.line, target.name);
         *self.ids.entry(key).or_insert_with(|| {

@@ -25,6 +25,7 @@ const ROUTES_WAIT: Duration = Duration::from_secs(60);
 const LARGEST_FRAME: usize = 64 << 20;
 const THROWN: u8 = 1;
 const ROUTES: u8 = 2;
+const ENTITIES: u8 = 9;
 const DATABASES: u8 = 6;
 
 pub struct Jvm {
@@ -122,6 +123,10 @@ impl Jvm {
     pub fn stops_handler(&mut self) -> bool {
         // On a server whose requests are not counted, nothing is known of the handler.
         self.shared.is_busy(self.call) && self.await_handlers(STOP_WAIT)
+    }
+
+    pub fn entities(&mut self) -> Option<String> {
+        self.ask(ENTITIES, ROUTES_WAIT)?.next()?
     }
 
     pub fn routes(&mut self) -> Option<String> {

@@ -12,8 +12,8 @@ mod shared;
 
 pub use agent::Agent;
 pub use feedback::{
-    Feedback, Hint, Need, Number, Relation, Score, Seen, Source, Target, TargetId, TargetKind,
-    TextRelation, Thrown,
+    Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Source, Target, TargetId,
+    TargetKind, TextRelation, Thrown,
 };
 pub use redirection::Redirection;
 pub use settings::{Feature, Settings};

@@ -1,7 +1,7 @@
 //! Turns the records of one call into feedback. They are written by `Log.java`.
 
 use crate::feedback::{
-    Feedback, Hint, Need, Number, Relation, Score, Seen, Source, TargetId, TextRelation,
+    Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Source, TargetId, TextRelation,
 };
 use crate::journal::Journal;
 use crate::shared::{RECORD_SIZE, Shared};
@@ -16,6 +16,7 @@ const MATCHES: u8 = 7;
 const MEMBER: u8 = 8;
 const FITS: u8 = 9;
 const INPUT: u8 = 10;
+const QUERY: u8 = 20;
 
 const RELATIONS: [Relation; 6] = [
     Relation::Equal,
@@ -44,10 +45,17 @@ struct Record {
 
 /// Scores and hints come in the order of their targets, and a target's hints nearest first.
 pub fn feedback(bytes: &[u8], journal: &Journal, shared: &Shared) -> Feedback {
-    let records = bytes.as_chunks().0.iter();
-    let mut records: Vec<_> = records.filter_map(|r| Record::parse(r, journal)).collect();
+    let (queries, records): (Vec<_>, Vec<_>) =
+        bytes.as_chunks().0.iter().partition(|r| r[4] == QUERY);
+    let mut records: Vec<_> = records
+        .into_iter()
+        .filter_map(|r| Record::parse(r, journal))
+        .collect();
     records.sort_by(|a, b| (a.target.cmp(&b.target)).then(a.distance.total_cmp(&b.distance)));
-    let mut feedback = Feedback::default();
+    let mut feedback = Feedback {
+        queries: queries.into_iter().map(|r| query(r, shared)).collect(),
+        ..Feedback::default()
+    };
     for group in records.chunk_by(|a, b| a.target == b.target) {
         let Record {
             target, distance, ..
@@ -59,6 +67,16 @@ pub fn feedback(bytes: &[u8], journal: &Journal, shared: &Shared) -> Feedback {
             .extend(needs.map(|need| Hint { target, need }));
     }
     feedback
+}
+
+fn query(bytes: &[u8; RECORD_SIZE], shared: &Shared) -> Query {
+    let text = |index: usize| shared.text(u64::from_le_bytes(bytes.as_chunks().0[index]));
+    Query {
+        text: text(2),
+        is_sql: bytes[5] != 0,
+        values: text(3),
+        found: bytes[6] != 0,
+    }
 }
 
 impl Record {

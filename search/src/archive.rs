@@ -96,7 +96,9 @@ impl Archive {
         test: &Rc<Test>,
     ) -> Gain {
         let mut gain = Gain::Nothing;
-        let (length, feedback) = (test.calls.len(), &step.feedback);
+        // A test that gets there by calls alone is the better one.
+        let size = |test: &Test| (test.has_rows(), test.calls.len());
+        let (own_size, feedback) = (size(test), &step.feedback);
         for score in &feedback.scores {
             let index = score.target.0 as usize;
             if self.slots.len() <= index {
@@ -104,7 +106,7 @@ impl Archive {
             }
             let slot = &mut self.slots[index];
             if let Some(shortest) = &mut slot.shortest {
-                if score.distance == 0.0 && length < shortest.calls.len() {
+                if score.distance == 0.0 && own_size < size(shortest) {
                     *shortest = test.clone();
                 }
             } else if score.distance == 0.0 {
@@ -228,14 +230,13 @@ impl Archive {
 }
 
 impl Slot {
-    /// Whether `near` is the nearest yet by way of its operation.
+    /// Whether `near` is the nearest yet by way of its operation. A test with rows has more to turn,
+    /// and does not compete with one that has none.
     fn approach(&mut self, near: Near) -> bool {
         let has_room = self.nearest.len() < NEAREST;
-        match self
-            .nearest
-            .iter_mut()
-            .find(|old| old.operation == near.operation)
-        {
+        match self.nearest.iter_mut().find(|old| {
+            old.operation == near.operation && old.test.has_rows() == near.test.has_rows()
+        }) {
             Some(old) if near.distance < old.distance => *old = near,
             Some(old) => {
                 if near.distance == old.distance && near.test.calls.len() < old.test.calls.len() {

@@ -9,7 +9,7 @@ use crate::lab::{Event, Lab};
 use crate::model::Model;
 use crate::solve::{self, Substitution};
 use crate::walk::Walk;
-use crate::{Executor, Progress, Rules, Stop, Test, explore, messages, seed, sequel};
+use crate::{Executor, Progress, Rules, Stop, Test, explore, messages, rows, seed, sequel};
 
 /// After this many turns without a call, nothing is left that may be sent.
 const IDLE_TURNS: u32 = 10_000;
@@ -38,6 +38,8 @@ pub enum Technique {
     Mutation,
     /// Leaving out what would end the app or lock our own user out. See [`crate::Wishes`].
     Protection,
+    /// Guidance by the app's queries, and rows in its database.
+    Rows,
 }
 
 pub struct Summary {
@@ -56,6 +58,7 @@ enum Strategy {
     Walk,
     Descend,
     Explore,
+    Fill,
 }
 
 /// Searches until the executor stops it.
@@ -103,6 +106,7 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
         (Strategy::Walk, 0),
         (Strategy::Descend, 0),
         (Strategy::Explore, 0),
+        (Strategy::Fill, 0),
     ];
     let mut idle = 0;
     while idle < IDLE_TURNS {
@@ -117,6 +121,7 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
             Strategy::Walk => sequel::step(lab)? || walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,
+            Strategy::Fill => rows::step(lab)?,
         };
         // A strategy with nothing to do waits its turn, and saves up no credit meanwhile.
         spent[0].1 += if worked { lab.calls() - before } else { 64 };

@@ -18,6 +18,7 @@ mod messages;
 mod model;
 mod novelty;
 mod observation;
+mod rows;
 mod rpc;
 mod rules;
 mod seed;

@@ -9,7 +9,7 @@ use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
 use crate::kin::Kin;
 use crate::rules::risk::mentions;
-use crate::{Options, Rules, Technique, Test, addresses, solve};
+use crate::{Options, Rules, Technique, Test, addresses, rows, solve};
 
 /// How many values that the app has asked for are kept for one field.
 const ACCEPTED: usize = 32;
@@ -140,15 +140,22 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// The parts of a test that may change, those of its last call first.
+    /// The parts of a test that may change, with the cells of its rows. Its last call goes first.
     pub fn fields<'t>(&self, test: &'t Test) -> Vec<Field<'t>> {
         let calls = (0..test.calls.len()).rev();
         calls
-            .flat_map(|index| self.fields_of(test, index))
+            .flat_map(|index| self.fields_and_cells(test, index))
             .collect()
     }
 
+    /// Those of one call, without the cells. Few blind changes to a row would get into its table.
     pub fn fields_of<'t>(&self, test: &'t Test, index: usize) -> Vec<Field<'t>> {
+        let mut fields = self.fields_and_cells(test, index);
+        fields.retain(|field| !field.is_cell());
+        fields
+    }
+
+    fn fields_and_cells<'t>(&self, test: &'t Test, index: usize) -> Vec<Field<'t>> {
         let call = &test.calls[index];
         let mut fields = Vec::new();
         call.input.walk(&mut |place, value| {
@@ -185,7 +192,8 @@ impl<'a> Model<'a> {
             Part::Header if name == "content-type" => None,
             Part::Header => Some(!is_credential && !is_routine_header(name)),
             Part::Cookie => Some(!is_credential_name(name)),
-            Part::Rows | Part::Replies => Some(true),
+            Part::Rows => rows::is_content(place).then_some(true),
+            Part::Replies => Some(true),
             // Wrong passwords may lock our own user out, and a wrong session gets nowhere.
             Part::Query | Part::Body => {
                 let is_secret = is_credential && self.api.logs_in(call.id);
@@ -275,6 +283,7 @@ impl Field<'_> {
         }
         let mut test = test.clone();
         solve::put(&mut test.calls[self.call].input, &self.place.0, value)?;
+        rows::follow(&mut test, self);
         Some(test)
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tapfuzz_infer::Call;
 use tapfuzz_jvm_agent::database::{Table, When};
-use tapfuzz_jvm_agent::{Feedback, Target, Thrown};
+use tapfuzz_jvm_agent::{Feedback, Target, TargetId, Thrown};
 use tapfuzz_traffic::{Response, Value};
 
 use crate::Test;
@@ -106,6 +106,12 @@ pub trait Executor {
 
     /// The targets of the app's code. There are none in a black-box run.
     fn targets(&self) -> &[Target];
+
+    /// A target that the search scores itself. There are none in a black-box run.
+    fn declare(&mut self, name: &str) -> Option<TargetId>;
+
+    /// See [`tapfuzz_jvm_agent::Agent::entities`].
+    fn entities(&mut self) -> Option<String>;
 
     /// What the app has covered outside tests, in starting and logging in, since the last asking.
     fn take_background(&mut self) -> Feedback;

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use tapfuzz_infer::{Api, Call};
+use tapfuzz_infer::{Api, Call, Part};
 use tapfuzz_traffic::{Place, Step, Value};
 
 /// How many earlier writes a test keeps without a link that asks for them.
@@ -22,6 +22,12 @@ impl Test {
     /// The call that the test is about. The search makes no test without one.
     pub(crate) fn last(&self) -> &Call {
         &self.calls[self.calls.len() - 1]
+    }
+
+    pub(crate) fn has_rows(&self) -> bool {
+        self.calls
+            .iter()
+            .any(|call| call.part(Part::Rows).is_some())
     }
 
     /// This test with a field or a last item that one of its calls lacks, and the objects that lead

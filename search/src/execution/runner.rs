@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_jvm_agent::database::{Table, When};
-use tapfuzz_jvm_agent::{Agent, Feedback, Target};
+use tapfuzz_jvm_agent::{Agent, Feedback, Target, TargetId};
 use tapfuzz_traffic::Value;
 
 use super::auth::Keyring;
@@ -266,6 +266,14 @@ impl Executor for Runner {
 
     fn targets(&self) -> &[Target] {
         self.line.app.agent.as_ref().map_or(&[], Agent::targets)
+    }
+
+    fn declare(&mut self, name: &str) -> Option<TargetId> {
+        Some(self.line.app.agent.as_mut()?.declare(name))
+    }
+
+    fn entities(&mut self) -> Option<String> {
+        self.line.app.agent.as_mut()?.entities()
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -12,10 +12,11 @@ use rand::seq::IndexedRandom;
 use tapfuzz_infer::{Call, Part};
 use tapfuzz_traffic::Value;
 
+pub(crate) use self::value::change;
 use crate::identity::is_password;
 use crate::lab::Lab;
 use crate::rules::risk::logs_out;
-use crate::{Stop, Technique, Test};
+use crate::{Stop, Technique, Test, rows};
 
 /// The size of a reply that halves its operation's share of the calls. Large replies are slow, and
 /// size stands in for the clock.
@@ -38,10 +39,10 @@ fn offspring(lab: &mut Lab) -> Option<Test> {
     let parent = pick(lab, true)?;
     let mut test = Test::clone(&parent);
     for _ in 0..*[1, 1, 1, 1, 2, 2, 3, 5].choose(&mut lab.rng)? {
-        let mutant = match lab.rng.random_ratio(1, 5) {
+        let mutant = rows::mutate(lab, &test).or_else(|| match lab.rng.random_ratio(1, 5) {
             true => sequence::mutate(lab, &test),
             false => value::mutate(lab, &test),
-        };
+        });
         test = mutant.unwrap_or(test);
     }
     // An unchanged test runs too now and then, as the state that it meets has moved on.

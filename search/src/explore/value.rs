@@ -28,6 +28,10 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     let mut fields = lab.model.fields_of(test, call);
     fields.retain(|field| field.free);
     let field = fields.choose(&mut lab.rng)?;
+    change(lab, test, field)
+}
+
+pub(crate) fn change(lab: &mut Lab, test: &Test, field: &Field) -> Option<Test> {
     if lab.rng.random()
         && let Some(test) = select(lab, test, field)
     {

@@ -19,6 +19,7 @@ use self::triage::Triage;
 use crate::archive::{Archive, Gain, Reading};
 use crate::messages::Refusals;
 use crate::model::{Model, Unique};
+use crate::rows::Guide;
 use crate::sources::Sources;
 use crate::{Executor, Finding, Observation, Outcome, Step, Stop, Technique, Test, markers};
 
@@ -59,6 +60,7 @@ pub(crate) struct Lab<'a> {
     pub unwalked: VecDeque<Rc<Test>>,
     pub refusals: Refusals,
     pub sources: Sources,
+    pub rows: Guide,
     executor: &'a mut dyn Executor,
     listener: Listener<'a>,
     triage: Triage,
@@ -93,6 +95,7 @@ impl<'a> Lab<'a> {
             unwalked: VecDeque::new(),
             refusals: Refusals::default(),
             sources: Sources::default(),
+            rows: Guide::default(),
             leads: VecDeque::new(),
             new_writes: VecDeque::new(),
             executor,
@@ -172,9 +175,10 @@ impl<'a> Lab<'a> {
             .try_for_each(|test| self.run(test).map(drop))
     }
 
-    fn may_run(&self, test: &Test) -> bool {
+    fn may_run(&mut self, test: &Test) -> bool {
         test.calls.iter().all(|call| self.model.permit(call))
             && !self.triage.hazards.forbid(self.model.api, test)
+            && self.rows.admits(test)
     }
 
     fn conclude(
@@ -213,7 +217,11 @@ impl<'a> Lab<'a> {
     }
 
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
-        let observation = self.executor.execute(test);
+        let mut observation = self.executor.execute(test);
+        if let Ok(seen) = &mut observation {
+            self.rows
+                .assess(&self.model, self.executor, &mut seen.steps);
+        }
         self.take_stock(observation.as_ref().map_or(&[], |seen| &seen.steps))?;
         observation
     }
@@ -290,6 +298,7 @@ impl<'a> Lab<'a> {
             if self.model.uses(Technique::Messages) {
                 self.refusals.offer(operation, &part);
             }
+            self.rows.offer(operation, &part, gain);
             let has_room = gain == Gain::Covered || self.leads.len() < WAITING_LEADS;
             if gain > Gain::Nothing && has_room && !step.feedback.hints.is_empty() {
                 self.leads.push_back(Lead { trial: part, gain });

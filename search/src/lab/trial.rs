@@ -22,6 +22,8 @@ pub(crate) struct Trial {
     pub succeeded: bool,
     pub is_unauthorised: bool,
     pub feedback: Feedback,
+    /// The positions of its rows that the database refused.
+    pub refused_rows: Vec<usize>,
     /// The body of the reply, if the app found something wrong with the input.
     refusal: Option<Bytes>,
 }
@@ -43,6 +45,11 @@ impl Trial {
             refusal: refused
                 .and_then(Step::reply)
                 .map(|reply| reply.body.bytes.clone()),
+            refused_rows: last
+                .iter()
+                .flat_map(|step| &step.refused_rows)
+                .map(|(at, _)| *at)
+                .collect(),
             feedback: last.map(|step| step.feedback.clone()).unwrap_or_default(),
             test,
         }
@@ -62,6 +69,10 @@ impl Trial {
         let test = Rc::new(kept.iter().map(|&i| &calls[i]).collect());
         let sent = kept.iter().map(|&i| whole.sent[i].clone());
         Rc::new(Trial::of(test, sent.collect(), steps.last()))
+    }
+
+    pub fn sent(&self) -> &[Value] {
+        &self.sent
     }
 
     /// If the last call was refused, the body of its reply and its input.

@@ -17,7 +17,7 @@ pub(super) fn marker(name: &str) -> u32 {
 }
 
 /// `old` is null where there is no value yet. `name` tells this place from others.
-pub(super) fn conform(schema: &Value, old: &Value, name: &str) -> Value {
+pub(crate) fn conform(schema: &Value, old: &Value, name: &str) -> Value {
     if let Value::Link(link) = old {
         let new = conform(schema, &link.recorded, name);
         return if new == link.recorded {
@@ -77,7 +77,7 @@ fn object(schema: &Value, old: &Value, name: &str) -> Value {
 }
 
 /// Gives an object a field, in place of any of that name.
-pub(super) fn set(object: &mut Value, key: String, value: Value) {
+pub(crate) fn set(object: &mut Value, key: String, value: Value) {
     match object.field_mut(&key) {
         Some(old) => *old = value,
         None => match object {

@@ -18,9 +18,11 @@ use tapfuzz_infer::Part as Area;
 use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
 use tapfuzz_traffic::{Place, Step, Value};
 
+pub(crate) use self::conform::{conform, set};
 pub(crate) use self::descent::descend_next;
 use self::grow::Growth;
 use self::knob::Part;
+pub(crate) use self::numbers::mirror;
 use self::structure::Structure;
 use self::views::Views;
 pub(crate) use self::views::put;

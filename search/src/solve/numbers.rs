@@ -118,7 +118,7 @@ fn within_digits(
     )
 }
 
-fn mirror(relation: Relation) -> Relation {
+pub(crate) fn mirror(relation: Relation) -> Relation {
     match relation {
         Relation::Less => Relation::Greater,
         Relation::LessOrEqual => Relation::GreaterOrEqual,

@@ -9,6 +9,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import tapfuzz.agent.database.Databases;
+import tapfuzz.agent.queries.Entities;
+import tapfuzz.agent.queries.Queries;
 import tapfuzz.agent.rewrite.Hooks;
 import tapfuzz.agent.rewrite.PlatformRewriter;
 import tapfuzz.agent.routes.Routes;
@@ -53,7 +55,13 @@ final class Installer {
     DatabaseClients databases = new DatabaseClients(app);
     Databases.install(settings.databaseTerms());
     Blame blame = new Blame(app);
-    Link.open(settings, shared.getName(), blame, new Routes(app::includes, instrumentation));
+    Databases.observe(Queries::report);
+    Link.open(
+        settings,
+        shared.getName(),
+        blame,
+        new Routes(app::includes, instrumentation),
+        new Entities(app::includes, instrumentation));
     Regular.use(settings.nativeLibrary());
     openMatchers(instrumentation);
     if (Feature.EXIT.isOn()) {

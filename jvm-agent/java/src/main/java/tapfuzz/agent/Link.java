@@ -11,6 +11,7 @@ import java.net.Proxy;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import tapfuzz.agent.database.Databases;
+import tapfuzz.agent.queries.Entities;
 import tapfuzz.agent.routes.Routes;
 import tapfuzz.runtime.Ending;
 import tapfuzz.runtime.Throwables;
@@ -24,6 +25,7 @@ final class Link implements Runnable {
   private static final int THROWN = 1;
   private static final int ROUTES = 2;
   private static final int DATABASES = 6;
+  private static final int ENTITIES = 9;
   private static final int CONNECT_MILLIS = 10_000;
   private static final int SHUTDOWN_MILLIS = 3_000;
 
@@ -31,22 +33,25 @@ final class Link implements Runnable {
   private final DataOutputStream out;
   private final Blame blame;
   private final Routes routes;
+  private final Entities entities;
 
-  private Link(Socket socket, Blame blame, Routes routes) throws IOException {
+  private Link(Socket socket, Blame blame, Routes routes, Entities entities) throws IOException {
     this.in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
     this.out = new DataOutputStream(new BufferedOutputStream(socket.getOutputStream()));
     this.blame = blame;
     this.routes = routes;
+    this.entities = entities;
   }
 
   /** Connects and says who we are. It waits for no answer: tapfuzz accepts once the app is up. */
-  static void open(Settings settings, String sharedFile, Blame blame, Routes routes)
+  static void open(
+      Settings settings, String sharedFile, Blame blame, Routes routes, Entities entities)
       throws IOException {
     Socket socket = new Socket(Proxy.NO_PROXY);
     InetAddress loopback = InetAddress.getByAddress(new byte[] {127, 0, 0, 1});
     socket.connect(new InetSocketAddress(loopback, settings.port), CONNECT_MILLIS);
     socket.setTcpNoDelay(true);
-    Link link = new Link(socket, blame, routes);
+    Link link = new Link(socket, blame, routes, entities);
     link.send(settings.token, sharedFile);
     startDaemon(link, "tapfuzz-link");
   }
@@ -58,6 +63,8 @@ final class Link implements Runnable {
         long call = in.readLong();
         if (question == THROWN) {
           answerThrown(call);
+        } else if (question == ENTITIES) {
+          send(Long.toString(call), entities.describe());
         } else if (question == ROUTES) {
           send(Long.toString(call), routes.document());
         } else if (question == DATABASES) {

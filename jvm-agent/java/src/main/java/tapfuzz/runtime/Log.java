@@ -21,6 +21,7 @@ final class Log {
   static final int MEMBER = 8;
   static final int FITS = 9;
   static final int INPUT = 10;
+  static final int QUERY = 20;
 
   static final int LONGEST_TEXT = 1024;
 
@@ -73,6 +74,13 @@ final class Log {
     }
   }
 
+  /** Adds a record of two texts that belongs to no target. */
+  static synchronized void note(long call, int tag, String left, String right) {
+    if (turnTo(call) && textBytes <= Shared.REGION / 2) {
+      append(0, tag, 0, store(left, LONGEST_FORM), store(right, LONGEST_FORM));
+    }
+  }
+
   /** Counts a request into or out of the given call, unless a later call has begun. */
   static synchronized void countRequest(long call, int change) {
     if (change > 0 ? turnTo(call) : call == logged) {
@@ -101,7 +109,7 @@ final class Log {
 
   private static synchronized void addCovered(Target target, long call) {
     if (turnTo(call)) {
-      append(target, COVERED, 0, 0, 0);
+      append(target.id, COVERED, 0, 0, 0);
       target.covered = call;
     }
   }
@@ -143,9 +151,9 @@ final class Log {
     }
     if (target.sampleCount < most) {
       target.samples[target.sampleCount++] = sample;
-      append(target, tag, distance, left, right);
+      append(target.id, tag, distance, left, right);
     } else if (target.nearestRecord == NONE) {
-      target.nearestRecord = append(target, tag, distance, left, right);
+      target.nearestRecord = append(target.id, tag, distance, left, right);
     } else if (distance < target.nearest) {
       write(target.nearestRecord, tag, distance, left, right);
     }
@@ -169,12 +177,12 @@ final class Log {
     return true;
   }
 
-  private static int append(Target target, int tag, double distance, long left, long right) {
+  private static int append(int target, int tag, double distance, long left, long right) {
     if (records == Shared.REGION / RECORD_SIZE) {
       return NONE;
     }
     int record = Shared.RECORDS + records * RECORD_SIZE;
-    MEMORY.putInt(record, target.id);
+    MEMORY.putInt(record, target);
     write(record, tag, distance, left, right);
     Shared.fence();
     MEMORY.putInt(Shared.RECORD_COUNT, ++records);

@@ -3,13 +3,14 @@ package tapfuzz.runtime;
 import java.util.Iterator;
 import java.util.List;
 
-/** One view of the JSON trees of Jackson 2 and 3, Gson and org.json. */
+/** One view of the JSON trees of Jackson 2 and 3, Gson and org.json, and of BSON. */
 public final class Trees {
   private enum Library {
     NONE,
     JACKSON,
     GSON,
-    ORG_JSON
+    ORG_JSON,
+    BSON
   }
 
   /** An object has keys, an array a length and a scalar a text. Null has none of them. */
@@ -38,6 +39,9 @@ public final class Trees {
           if (name.matches("com\\.google\\.gson\\.Json(Object|Array|Primitive|Null)")) {
             return Library.GSON;
           }
+          if (name.equals("org.bson.Document")) {
+            return Library.BSON;
+          }
           return name.matches("org\\.json\\.JSON(Object|Array)") ? Library.ORG_JSON : Library.NONE;
         }
       };
@@ -52,7 +56,7 @@ public final class Trees {
     }
     Node node = new Node();
     String name = value.getClass().getName();
-    if (name.endsWith("Object") || name.endsWith("ObjectNode")) {
+    if (library == Library.BSON || name.endsWith("Object") || name.endsWith("ObjectNode")) {
       Object keys = Reflect.first(value, "fieldNames", "propertyNames", "keySet", "keys");
       keys = keys instanceof Iterable ? ((Iterable<?>) keys).iterator() : keys;
       node.keys = keys instanceof Iterator ? Containers.first((Iterator<?>) keys) : null;

@@ -48,6 +48,7 @@ public final class JsonTreeHooks {
       methods = {
         JACKSON + "{get,path,has,hasNonNull,required,optional,findValue,findPath}",
         GSON + "{get,has,getAsJson{Object,Array,Primitive}}",
+        "org/bson/Document.{containsKey,get{,String,Integer,Long,Double,Boolean}}",
         ORG_JSON
       })
   public static void member(Object tree, String key, int id) {

@@ -1,0 +1,199 @@
+//! Giving a call the rows that its queries look for.
+//!
+//! One row leads the app to its next query, often with no new code covered, so each success is
+//! followed up at once.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use tapfuzz_jvm_agent::Query;
+use tapfuzz_traffic::{Link, Value};
+
+use super::compose::Composer;
+use super::nearest::Nearest;
+use super::row::{Row, World};
+use super::{Statement, bound};
+use crate::lab::{Lab, Trial};
+use crate::{Stop, Test};
+
+/// How many queries one chain may give rows.
+const FUEL: usize = 24;
+/// How many of a call's runs of one statement are given rows.
+const REPEATS: usize = 3;
+/// How likely a table of an outer join is to get a row, in each attempt.
+const CHANCES: [f64; 3] = [1.0, 0.0, 0.0];
+
+/// A statement's form, and how often the call has run it before.
+type Occurrence = (u64, usize);
+
+/// Works on the next waiting trial, and tells whether there was one.
+pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
+    let Some(trial) = lab.rows.waiting.pop_front() else {
+        return Ok(false);
+    };
+    lab.rows.is_filling = true;
+    let filled = lab
+        .shorten(trial)
+        .and_then(|trial| extend(lab, &trial, &mut HashSet::new(), true));
+    lab.rows.is_filling = false;
+    filled.map(|()| true)
+}
+
+fn occurrences<'t>(lab: &mut Lab, trial: &'t Trial) -> Vec<(Occurrence, Statement, &'t Query)> {
+    let mut found: Vec<(Occurrence, Statement, &Query)> = Vec::new();
+    for query in &trial.feedback.queries {
+        if let Some(statement) = lab.rows.statement(query) {
+            let before = found
+                .iter()
+                .filter(|(at, ..)| at.0 == statement.form)
+                .count();
+            found.extend((before < REPEATS).then_some((
+                (statement.form, before),
+                statement,
+                query,
+            )));
+        }
+    }
+    found
+}
+
+/// Depth first, so that rows add up. One that turns the app away hides the later queries, and those
+/// are then given theirs from the trial before it.
+fn extend(
+    lab: &mut Lab,
+    trial: &Trial,
+    tried: &mut HashSet<Occurrence>,
+    is_start: bool,
+) -> Result<(), Stop> {
+    let operation = lab.model.api.operation_of(trial.test.last());
+    for (at, statement, query) in occurrences(lab, trial) {
+        let Some(goal) = lab.rows.goals.get_mut(&(operation, statement.form)) else {
+            continue;
+        };
+        let is_done = (query.found && goal.has_found_own) || (is_start && !goal.is_worth_a_try());
+        if is_done || tried.len() >= FUEL || !tried.insert(at) {
+            continue;
+        }
+        goal.tries += 1;
+        let bound = bound(query);
+        let adopted = look_around(lab, trial, &statement, &bound);
+        let next = match query.found {
+            true => adopted.map(|test| lab.recall(test)).transpose()?,
+            false => insert(lab, trial, at, &statement, &bound)?,
+        };
+        if let Some(next) = next {
+            extend(lab, &next, tried, false)?;
+        }
+    }
+    Ok(())
+}
+
+/// Notes the values that the database has for the fields behind a query. If it has rows that pass,
+/// gives the test with those as its own.
+fn look_around(
+    lab: &mut Lab,
+    trial: &Trial,
+    statement: &Statement,
+    bound: &[Value],
+) -> Option<Test> {
+    let (tables, patterns) = (lab.rows.tables.clone(), lab.rows.patterns.clone());
+    let world = World::new(&tables, trial.sent());
+    let nearest = Nearest::new(&statement.filter, bound, &world, &patterns);
+    let mut fields = trial.fields(&lab.model);
+    let may_feed = |call: usize| tables.are_restored() || trial.test.calls[call].is_safe();
+    fields.retain(|field| field.free && !field.is_cell() && may_feed(field.call));
+    for (given, stored) in nearest.offers() {
+        for field in fields
+            .iter()
+            .filter(|field| field.value.text() == Some(&given))
+        {
+            for text in &stored {
+                let call = &trial.test.calls[field.call];
+                lab.model
+                    .accept(call, &field.place, &field.value.with_text(text));
+            }
+        }
+    }
+    let mut composer = Composer::new(World::new(&tables, trial.sent()), &patterns, &mut lab.rng);
+    let sources = statement.filter.sources.iter().zip(&nearest.rows);
+    for (name, row) in sources.filter(|_| nearest.distance == 0.0) {
+        if let Some(row) = row {
+            composer.adopt(tables.find(name)?, row);
+        }
+    }
+    (!composer.rows.is_empty()).then(|| Row::add(composer.rows, &trial.test, &tables))
+}
+
+/// A trial in which a query that found nothing finds new rows.
+fn insert(
+    lab: &mut Lab,
+    trial: &Trial,
+    at: Occurrence,
+    statement: &Statement,
+    bound: &[Value],
+) -> Result<Option<Rc<Trial>>, Stop> {
+    let (tables, patterns) = (lab.rows.tables.clone(), lab.rows.patterns.clone());
+    let mut runs = 0;
+    for chance in CHANCES {
+        let mut composer =
+            Composer::new(World::new(&tables, trial.sent()), &patterns, &mut lab.rng);
+        if runs == 2 || composer.satisfy(&statement.filter, bound, chance).is_none() {
+            continue;
+        }
+        runs += 1;
+        let Composer {
+            mut rows, updates, ..
+        } = composer;
+        link(lab, trial, &mut rows);
+        let test = Row::add(rows.clone(), &trial.test, &tables);
+        let mut next = lab.recall(test)?;
+        // The test's own calls may have made a row, which we could not know of.
+        let sent = Row::all(&next.test.last().input);
+        let is_refused = |row: &Row| {
+            next.refused_rows
+                .iter()
+                .any(|&at| sent.get(at) == Some(row))
+        };
+        if trial.test.calls.len() > 1 && rows.iter().any(is_refused) {
+            let rows = rows.into_iter().zip(updates);
+            let rows =
+                rows.filter_map(|(row, update)| if is_refused(&row) { update } else { Some(row) });
+            let mut rows: Vec<_> = rows.collect();
+            link(lab, trial, &mut rows);
+            next = lab.recall(Row::add(rows, &trial.test, &tables))?;
+        }
+        let mut seen = occurrences(lab, &next).into_iter();
+        if seen.any(|(other, _, query)| other == at && query.found) {
+            return Ok(Some(next));
+        }
+    }
+    Ok(None)
+}
+
+/// Where the request takes a value from an earlier reply, so do the cells that hold it.
+fn link(lab: &Lab, trial: &Trial, rows: &mut [Row]) {
+    for field in trial.fields(&lab.model) {
+        let Some(Value::Link(link)) = trial.test.calls[field.call].input.get(&field.place) else {
+            continue;
+        };
+        for values in rows
+            .iter_mut()
+            .flat_map(|row| row.key.iter_mut().chain([&mut row.cells]))
+        {
+            values.for_each_leaf_mut(&mut |name, leaf| {
+                let is_telling =
+                    |text: &str| text.len() > 2 || super::table::bare(name).ends_with("id");
+                if leaf
+                    .text()
+                    .is_some_and(|text| Some(text) == field.value.text() && is_telling(text))
+                    && !matches!(leaf, Value::Link(_))
+                {
+                    *leaf = Value::Link(Box::new(Link {
+                        recorded: leaf.clone(),
+                        ..Link::clone(link)
+                    }));
+                }
+            });
+        }
+    }
+}
