@@ -3,16 +3,20 @@
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use rustls::server::Acceptor;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::time::timeout;
 
 use crate::upstream::Stream;
 
 /// More than any first line or TLS hello that a server would take.
 const MOST_SNIFFED: usize = 1 << 17;
 const TLS_HANDSHAKE: u8 = 0x16;
+/// A client that stops this long in what might be a first line is waiting for an answer to it.
+const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq)]
 pub enum Protocol {
@@ -45,7 +49,13 @@ impl Sniffed {
                 return protocol;
             }
             self.seen.reserve(4096);
-            match self.stream.read_buf(&mut self.seen).await {
+            let is_mid_line = self.seen.first().is_some_and(|&byte| byte != TLS_HANDSHAKE);
+            let read = self.stream.read_buf(&mut self.seen);
+            let read = match is_mid_line {
+                true => timeout(PAUSE, read).await.unwrap_or(Ok(0)),
+                false => read.await,
+            };
+            match read {
                 Ok(1..) if self.seen.len() < MOST_SNIFFED => {}
                 _ if self.seen.is_empty() => return Protocol::Nothing,
                 _ => return Protocol::Other,
@@ -128,6 +138,18 @@ impl AsyncWrite for Sniffed {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_greeting_that_looks_like_the_start_of_http_is_not_awaited_for_ever() {
+        let (mut client, server) = tokio::io::duplex(100);
+        tokio::io::AsyncWriteExt::write_all(&mut client, b"Hello there")
+            .await
+            .unwrap();
+        assert_eq!(
+            Sniffed::new(Box::new(server)).protocol().await,
+            Protocol::Other
+        );
+    }
 
     #[test]
     fn http_is_known_by_its_whole_first_line() {
