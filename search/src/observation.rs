@@ -86,7 +86,7 @@ pub trait Executor {
     /// Whether each test finds the app's database as it was at the start.
     fn restores(&self) -> bool;
 
-    /// The tables that a call's rows may go into.
+    /// The tables of the app's databases.
     fn tables(&self) -> Rc<[Table]>;
 
     /// The first rows of one of those, each as an object.

@@ -72,10 +72,10 @@ pub struct Answer {
     pub error: Option<String>,
     /// Why only a restart brings the baseline back.
     pub drift: Option<String>,
-    /// All tables that may be changed, if that is news.
+    /// All tables, if that is news.
     pub tables: Option<Vec<Table>>,
-    /// The databases that are restored between tests.
-    pub restored: Vec<String>,
+    /// Whether any database is restored between tests. It comes with `tables`.
+    pub restores: bool,
     /// The position of each row that the database refused, and its words.
     pub refused: Vec<(usize, String)>,
     /// Each is the JSON text of an object.

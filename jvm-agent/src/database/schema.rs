@@ -18,6 +18,8 @@ pub struct Table {
     /// As the database spells it, and after its schema and a dot unless that is the default one.
     pub name: String,
     pub engine: Engine,
+    /// It is restored between tests, so rows may go in.
+    pub is_writable: bool,
     pub columns: Vec<Column>,
     pub primary_key: Vec<String>,
     pub unique: Vec<Vec<String>>,

@@ -24,8 +24,7 @@ const TESTS_PER_DRIFT: u64 = 200;
 pub(super) struct Database {
     terms: Terms,
     pub tables: Rc<[Table]>,
-    /// The names of the databases that are restored between tests.
-    pub restored: Vec<String>,
+    is_restored: bool,
     /// The agent's count of writes when the databases were last at their baseline.
     writes: usize,
     tests: u64,
@@ -63,7 +62,7 @@ impl Database {
         Ok(Database {
             terms,
             tables: Rc::default(),
-            restored: Vec::new(),
+            is_restored: false,
             writes: 0,
             tests: 0,
             drifts: 0,
@@ -73,7 +72,7 @@ impl Database {
     }
 
     pub fn is_restored(&self) -> bool {
-        !self.restored.is_empty()
+        self.is_restored
     }
 
     /// For an app that has just started, before anything is sent that could write.
@@ -202,10 +201,10 @@ impl Database {
             bail!("{}", error.replace(char::is_control, " "));
         }
         if self.has_given_up {
-            (self.tables, self.restored) = Default::default();
+            (self.tables, self.is_restored) = Default::default();
         } else if let Some(tables) = answer.tables.take() {
             self.tables = tables.into();
-            self.restored = std::mem::take(&mut answer.restored);
+            self.is_restored = answer.restores;
         }
         Ok(Some(answer))
     }

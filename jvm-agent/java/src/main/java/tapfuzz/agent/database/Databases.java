@@ -6,6 +6,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.nio.file.FileSystemException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -243,9 +244,9 @@ public final class Databases {
           "a row needs a text as \"table\" and an object as \"set\"");
     }
     String name = (String) row.get("table");
-    Keeper keeper = keeperOf(name);
+    Keeper keeper = keeperOf(name, restored());
     if (keeper == null) {
-      throw new IllegalArgumentException("there is no table " + name);
+      throw new IllegalArgumentException("no database that may be changed has a table " + name);
     }
     keeper.put(
         keeper.store().find(name), JsonReader.object(row.get("set")), JsonReader.object(where));
@@ -253,18 +254,18 @@ public final class Databases {
 
   private static List<String> rows(Map<String, Object> question) throws Exception {
     String name = (String) question.get("table");
-    Keeper keeper = keeperOf(name);
+    Keeper keeper = keeperOf(name, readable());
     int limit = (int) Math.min(((Number) question.get("limit")).doubleValue(), Integer.MAX_VALUE);
     return keeper == null || limit == 0
         ? new ArrayList<>()
-        : keeper.show(keeper.store().find(name), question.get("when").equals("baseline"), limit);
+        : keeper.show(keeper.reader().find(name), question.get("when").equals("baseline"), limit);
   }
 
   /** MongoDB takes any name, so it comes last, and there a database that has the name first. */
-  private static Keeper keeperOf(String table) {
+  private static Keeper keeperOf(String table, List<Keeper> among) {
     Keeper fallback = null;
-    for (Keeper keeper : restored()) {
-      Store store = keeper.store();
+    for (Keeper keeper : among) {
+      Store store = keeper.reader();
       if (store.find(table) != null) {
         if (!(store instanceof MongoStore) || ((MongoStore) store).has(table)) {
           return keeper;
@@ -281,19 +282,28 @@ public final class Databases {
     return restored;
   }
 
+  /** Those that are restored come first. */
+  private static List<Keeper> readable() {
+    List<Keeper> readable = new ArrayList<>(keepers.values());
+    readable.removeIf(keeper -> keeper.reader() == null);
+    readable.sort(Comparator.comparing(keeper -> !keeper.isRestored()));
+    return readable;
+  }
+
   private static void describe(Map<String, Object> answer) {
-    List<Keeper> restored = restored();
-    if (hasNewTables || restored.size() != described) {
+    List<Keeper> readable = readable();
+    if (hasNewTables || readable.size() != described) {
       hasNewTables = false;
-      described = restored.size();
+      described = readable.size();
       List<Object> tables = new ArrayList<>();
-      List<Object> names = new ArrayList<>();
-      for (Keeper keeper : restored) {
-        tables.addAll(keeper.store().describe());
-        names.add(keeper.name);
+      for (Keeper keeper : readable) {
+        for (Map<String, Object> table : keeper.reader().describe()) {
+          table.put("is_writable", keeper.isRestored());
+          tables.add(table);
+        }
       }
       answer.put("tables", tables);
-      answer.put("restored", names);
+      answer.put("restores", !restored().isEmpty());
     }
   }
 

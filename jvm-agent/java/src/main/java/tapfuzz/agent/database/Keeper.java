@@ -26,6 +26,9 @@ final class Keeper {
   /** Null while the database is left alone. */
   private volatile Store store;
 
+  /** What its tables are read through, whether or not we may change them. */
+  private volatile Store reader;
+
   private volatile Safe safe;
   private volatile boolean isOpened;
 
@@ -47,6 +50,10 @@ final class Keeper {
 
   Store store() {
     return store;
+  }
+
+  Store reader() {
+    return reader;
   }
 
   String failure() {
@@ -117,6 +124,17 @@ final class Keeper {
             }
             return baseline = now;
           });
+    }
+    try {
+      if (baseline != null) {
+        reader = store;
+      } else if (terms != null && failure == null && reader == null) {
+        Store opened = store == null ? opener.call() : store;
+        opened.survey();
+        reader = opened;
+      }
+    } catch (Exception | LinkageError unreadable) {
+      // That only costs the search some keys.
     }
   }
 
@@ -247,12 +265,16 @@ final class Keeper {
   }
 
   synchronized List<String> show(String table, boolean isOfBaseline, int limit) throws Exception {
-    Snapshot.Rows kept = baseline.tables.get(table);
-    List<List<String>> rows = kept == null ? Collections.emptyList() : kept.all;
+    List<List<String>> rows;
+    if (isOfBaseline && baseline != null) {
+      Snapshot.Rows kept = baseline.tables.get(table);
+      rows = kept == null ? Collections.emptyList() : kept.all;
+    } else {
+      rows = reader.rows(table, limit);
+    }
     List<String> shown = new ArrayList<>();
-    for (List<String> row :
-        isOfBaseline ? rows.subList(0, Math.min(limit, rows.size())) : store.rows(table, limit)) {
-      shown.add(store.show(table, row));
+    for (List<String> row : rows.subList(0, Math.min(limit, rows.size()))) {
+      shown.add(reader.show(table, row));
     }
     return shown;
   }

@@ -128,7 +128,7 @@ final class Mender implements AutoCloseable {
       if (isUnchecked && round % 2 == 0) {
         replace(differences);
       } else {
-        edit(differences, round > 1);
+        edit(differences, round % 3 == 2);
       }
       reached = isUnchecked ? new HashSet<>() : catalog.cascade(written);
       written.addAll(reached);
@@ -219,6 +219,7 @@ final class Mender implements AutoCloseable {
     Collections.reverse(deletes);
     if (isStuck && !isUnchecked) {
       attempt(looseners);
+      return;
     }
     deletes.addAll(others);
     for (int left = -1; left != deletes.size(); ) {

@@ -165,6 +165,11 @@ final class MongoStore implements Store {
   }
 
   @Override
+  public void survey() throws Exception {
+    collections.addAll(shapes(Json.object()).keySet());
+  }
+
+  @Override
   public Snapshot read(Snapshot.Allowance allowance) throws Exception {
     Snapshot snapshot = new Snapshot();
     for (Map.Entry<String, String> shape : shapes(Json.object()).entrySet()) {

@@ -75,19 +75,28 @@ final class SqlStore implements Store {
   }
 
   @Override
+  public void survey() throws Exception {
+    catalog =
+        transact(
+            mender -> {
+              Catalog surveyed = new Catalog(dialect::quote);
+              dialect.survey(connection, surveyed);
+              surveyed.finish(dialect.engine);
+              return surveyed;
+            });
+  }
+
+  @Override
   public Snapshot read(Snapshot.Allowance allowance) throws Exception {
+    survey();
     return transact(
         mender -> {
-          Catalog surveyed = new Catalog(dialect::quote);
-          dialect.survey(connection, surveyed);
-          surveyed.finish(dialect.engine);
-          catalog = surveyed;
           Snapshot snapshot = new Snapshot();
-          for (Table table : surveyed.tables.values()) {
+          for (Table table : catalog.tables.values()) {
             List<List<String>> rows = mender.select(table, "", allowance);
             snapshot.tables.put(table.name, new Snapshot.Rows(table.shape(), rows));
           }
-          for (Counter counter : surveyed.counters.values()) {
+          for (Counter counter : catalog.counters.values()) {
             snapshot.counters.put(counter.name, Dialect.value(connection, counter.reading));
           }
           return snapshot;
@@ -292,7 +301,7 @@ final class SqlStore implements Store {
           });
     }
     if (!made.isEmpty()) {
-      read(null);
+      survey();
     }
     transact(
         mender -> {

@@ -7,7 +7,10 @@ import java.util.Set;
 
 /** Our own way into one database. {@link Keeper} decides when it is read and written. */
 interface Store {
-  /** Reads the definitions again, and then all contents. */
+  /** Reads the definitions again. */
+  void survey() throws Exception;
+
+  /** Surveys, and then reads all contents. */
   Snapshot read(Snapshot.Allowance allowance) throws Exception;
 
   /** A replica follows its primary, and is left to that. */

@@ -1,0 +1,86 @@
+package ledger;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+
+/**
+ * Runs the statements of a script. Each is one line, under a heading such as {@code -- writes}.
+ *
+ * <pre>
+ * Ledger URL SCRIPT load       runs its schema, and prints a dump if it can
+ * Ledger URL SCRIPT dump
+ * Ledger URL SCRIPT PORT [N]   serves; at the Nth write it stands still, and at the -Nth it dies
+ * </pre>
+ */
+public final class Ledger {
+  private final Map<String, List<String>> script = new HashMap<>();
+  private final Books books;
+  private int writes;
+
+  private Ledger(String url, Path file) throws Exception {
+    List<String> section = new ArrayList<>();
+    for (String line : Files.readAllLines(file)) {
+      if (line.startsWith("-- ")) {
+        section = script.computeIfAbsent(line.substring(3), heading -> new ArrayList<>());
+      } else if (!line.isEmpty()) {
+        section.add(line);
+      }
+    }
+    books = Books.open(url);
+  }
+
+  public static void main(String[] args) throws Exception {
+    Ledger ledger = new Ledger(args[0], Path.of(args[1]));
+    if (args[2].equals("load") || args[0].startsWith("jdbc:h2:mem:")) {
+      ledger.run("schema");
+    }
+    if (!args[2].matches("\\d+")) {
+      System.out.println(ledger.books.dump());
+      System.exit(0);
+    }
+    ledger.run("start");
+    int fate = args.length > 3 ? Integer.parseInt(args[3]) : 0;
+    Http.serve(args[2], (line, body, exchange) -> ledger.handle(line, body, fate));
+  }
+
+  private void run(String section) throws Exception {
+    for (String statement : script.getOrDefault(section, List.of())) {
+      books.run(statement);
+    }
+  }
+
+  private String handle(String line, String body, int fate) throws Exception {
+    if (line.equals("GET /contents")) {
+      return books.contents();
+    } else if (line.equals("POST /run")) {
+      books.run(body);
+    } else if (line.equals("POST /leak")) {
+      books.leak(body);
+    } else if (line.matches("POST /write/\\d{1,4}")) {
+      write(Integer.parseInt(line.replaceAll("\\D", "")), fate);
+    } else {
+      throw new Http.Refused(404);
+    }
+    return "{}";
+  }
+
+  private void write(int number, int fate) throws Exception {
+    List<String> all = script.get("writes");
+    try {
+      books.run(all.get(number % all.size()));
+    } catch (Exception refused) {
+      throw new Http.Refused(409);
+    }
+    if (++writes == fate) {
+      Files.writeString(Path.of("still"), ProcessHandle.current().pid() + "\n");
+      new Semaphore(0).acquireUninterruptibly();
+    } else if (writes == -fate) {
+      Runtime.getRuntime().halt(1);
+    }
+  }
+}

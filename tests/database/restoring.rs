@@ -1,0 +1,343 @@
+//! What the agent does to a database when it is asked, one statement at a time.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tapfuzz_jvm_agent::Agent;
+use tapfuzz_jvm_agent::database::{Answer, Kind, Question, Table, Terms, When};
+
+use crate::support::{Engine, Server, java, ledger, request, section};
+use crate::tapfuzz::{Bench, Running, wait_until};
+
+/// An app whose baseline has been taken.
+struct Watched {
+    _app: Running,
+    agent: Agent,
+    bench: Bench,
+    tables: Vec<Table>,
+}
+
+impl Watched {
+    fn start(command: impl Fn(&str) -> Vec<String>) -> Watched {
+        let bench = Bench::new(&[]);
+        let mut agent = Agent::new(&[], &Default::default()).unwrap();
+        let terms = Terms::new(true, Some(bench.path("saved")), 1 << 24);
+        agent.set_terms(&terms).unwrap();
+        let words = command(&bench.port.to_string());
+        let mut java = Command::new(&words[0]);
+        java.args(&words[1..])
+            .env("JAVA_TOOL_OPTIONS", agent.java_tool_options());
+        let log = std::fs::File::create(bench.path("log")).unwrap();
+        let mut app = Running(java.stdout(Stdio::null()).stderr(log).spawn().unwrap());
+        wait_until("the app listens", || {
+            let said = || std::fs::read_to_string(bench.path("log")).unwrap();
+            assert!(app.0.try_wait().unwrap().is_none(), "{}", said());
+            bench.is_listening()
+        });
+        assert!(agent.attach(bench.port).unwrap());
+        let mut watched = Watched {
+            _app: app,
+            agent,
+            bench,
+            tables: Vec::new(),
+        };
+        watched.tables = watched.ask(Question::Save).tables.unwrap();
+        watched.ask(Question::Baseline);
+        watched
+    }
+
+    #[track_caller]
+    fn ask(&mut self, question: Question) -> Answer {
+        let answer = self.agent.ask_databases(&question).unwrap();
+        assert_eq!((&answer.error, &answer.drift), (&None, &None));
+        answer
+    }
+
+    #[track_caller]
+    fn restore(&mut self) {
+        self.ask(Question::Restore { everything: false });
+    }
+
+    fn send(&self, line: &str, body: &str) -> Result<String, String> {
+        request(self.bench.port, line, body)
+    }
+
+    fn contents(&self) -> String {
+        self.send("GET /contents", "").unwrap()
+    }
+
+    /// The positions of the rows that were refused.
+    fn apply(&mut self, rows: Value) -> Vec<usize> {
+        let rows = serde_json::value::to_raw_value(&rows).unwrap();
+        let refused = self.ask(Question::Apply { rows: &rows }).refused;
+        refused.into_iter().map(|(position, _)| position).collect()
+    }
+
+    /// With names in lower case.
+    fn rows(&mut self, table: &str, when: When) -> Vec<Value> {
+        let rows = self
+            .ask(Question::Rows {
+                table,
+                when,
+                limit: 10,
+            })
+            .rows;
+        rows.iter()
+            .map(|row| row.to_lowercase().parse().unwrap())
+            .collect()
+    }
+
+    fn table(&self, name: &str) -> &Table {
+        let mut tables = self.tables.iter();
+        tables
+            .find(|table| table.name.eq_ignore_ascii_case(name))
+            .unwrap()
+    }
+}
+
+fn undoes_each_write(app: &mut Watched, engine: Engine) {
+    let writes = app.agent.database_writes();
+    let baseline = app.contents();
+    assert_eq!(app.agent.database_writes(), writes, "reading is no write");
+    for write in section(engine, "writes") {
+        let mut results = Vec::new();
+        for _ in 0..2 {
+            let writes = app.agent.database_writes();
+            app.send("POST /run", &write).expect(&write);
+            assert_ne!(app.agent.database_writes(), writes, "{write}");
+            results.push(app.contents());
+            assert_ne!(results[0], baseline, "{write}");
+            let answer = app
+                .agent
+                .ask_databases(&Question::Restore { everything: false })
+                .unwrap();
+            assert_eq!((answer.error, answer.drift), (None, None), "{write}");
+            assert_eq!(app.contents(), baseline, "{write}");
+        }
+        if write.starts_with("INSERT") {
+            assert_eq!(
+                results[0], results[1],
+                "new keys are the same each time: {write}"
+            );
+        }
+    }
+    // All at once, as far as they go together.
+    for write in section(engine, "writes") {
+        app.send("POST /run", &write).ok();
+    }
+    app.restore();
+    assert_eq!(app.contents(), baseline);
+}
+
+fn ends_leaked_transactions(app: &mut Watched) {
+    let baseline = app.contents();
+    for holder in [
+        "UPDATE owners SET name = 'held'",
+        "SELECT * FROM owners FOR UPDATE",
+    ] {
+        app.send("POST /run", "DELETE FROM pets").unwrap();
+        app.send("POST /leak", holder).unwrap();
+        app.restore();
+        app.send("POST /run", "UPDATE owners SET name = 'free'")
+            .unwrap();
+        app.restore();
+        assert_eq!(app.contents(), baseline);
+    }
+}
+
+fn describes_tables(app: &Watched) {
+    let lower = |names: &[String]| names.join(",").to_lowercase();
+    let (owners, pets) = (app.table("owners"), app.table("pets"));
+    let [id, name, boss] = &owners.columns[..] else {
+        panic!("{owners:?}");
+    };
+    assert_eq!(
+        (id.kind, id.size, id.has_default),
+        (Kind::Integer, Some(64), true)
+    );
+    assert_eq!(
+        (name.kind, name.size, name.nullable, name.has_default),
+        (Kind::Text, Some(20), false, false)
+    );
+    assert!(boss.nullable);
+    assert_eq!(lower(&owners.primary_key), "id");
+    assert_eq!(lower(&app.table("codes").unique.concat()), "weight");
+    let link = &pets.foreign_keys[0];
+    assert_eq!(
+        (lower(&link.columns), &link.table, lower(&link.references)),
+        ("owner".into(), &owners.name, "id".into())
+    );
+    assert_eq!(pets.columns[2].values, ["cat", "dog"]);
+    assert!(pets.checks[0].contains("< 30"), "{:?}", pets.checks);
+    assert!(pets.columns[4].is_computed);
+}
+
+fn puts_rows_in(app: &mut Watched) {
+    let baseline = app.contents();
+    let refused = app.apply(json!([
+        {"table": "owners", "set": {"id": 900, "name": "'); --"}},
+        {"table": "pets", "set": {"id": 901, "owner": 900, "kind": "dog", "age": 29}},
+        {"table": "pets", "set": {"owner": 900, "age": 30}},
+        {"table": "pets", "set": {"owner": 999}},
+        {"table": "owners", "where": {"id": 1}, "set": {"boss": 900}},
+        {"table": "owners", "set": {"name; DROP TABLE tags": "x"}},
+        {"table": "nowhere", "set": {}},
+        "no row",
+        {"table": "odd", "where": {}, "set": {"flag": true, "seen": "2024-01-31T10:00:00Z", "doc": {"a": 1}, "bytes": "00ff"}},
+    ]));
+    assert_eq!(refused, [2, 3, 5, 6, 7]);
+    let owners = app.rows("owners", When::Now);
+    assert!(owners.contains(&json!({"id": 900, "name": "'); --", "boss": null})));
+    assert!(owners.contains(&json!({"id": 1, "name": "ann", "boss": 900})));
+    let odd = &app.rows("odd", When::Now)[0];
+    assert_eq!(
+        (&odd["flag"], &odd["bytes"]),
+        (&json!(true), &json!("00ff"))
+    );
+    assert_eq!(app.rows("owners", When::Baseline).len(), 3);
+    app.restore();
+    assert_eq!(app.contents(), baseline);
+}
+
+fn guards_the_schema(app: &mut Watched) {
+    for change in [
+        "DROP TABLE tags",
+        "ALTER TABLE tags DROP COLUMN weight",
+        "DROP VIEW named",
+    ] {
+        let refusal = app.send("POST /run", change).unwrap_err();
+        assert!(refusal.contains("refused by tapfuzz"), "{refusal}");
+    }
+    app.send("POST /run", "CREATE TABLE IF NOT EXISTS later (id INT)")
+        .unwrap();
+    let tables = app.ask(Question::Restore { everything: false }).tables;
+    assert_eq!(tables.unwrap().len(), app.tables.len() + 1);
+}
+
+/// `before` is a dump of the database before the app started.
+fn keeps(server: &Server, url: &str, before: &str) {
+    let engine = server.engine;
+    let mut app = Watched::start(|port| ledger(engine, url, port));
+    undoes_each_write(&mut app, engine);
+    if engine == Engine::MongoDb {
+        let refused = app.apply(json!([
+            {"table": "new", "set": {"_id": 1, "seen": {"$date": "2024-01-31T10:00:00Z"}}},
+            {"table": "owners", "set": {"name": "ann"}},
+            {"table": "owners", "where": {"_id": 1}, "set": {"role.name": "admin"}},
+        ]));
+        assert_eq!(refused, [1]);
+        assert_eq!(
+            app.rows("new", When::Now),
+            [json!({"_id": 1, "seen": {"$date": "2024-01-31t10:00:00z"}})]
+        );
+        assert!(app.contents().contains("admin"));
+        assert!(app.send("POST /run", "{dropDatabase: 1}").is_err());
+    } else {
+        ends_leaked_transactions(&mut app);
+        describes_tables(&app);
+        puts_rows_in(&mut app);
+        guards_the_schema(&mut app);
+    }
+    if engine == Engine::MariaDb {
+        let refusal = app.send("POST /run", "DELETE FROM mysql.time_zone");
+        assert!(refusal.unwrap_err().contains("has not saved"));
+    }
+    let writes = section(engine, "writes");
+    for write in &writes {
+        app.send("POST /run", write).ok();
+    }
+    app.ask(Question::PutBack);
+    assert!(
+        app.send("POST /run", &writes[0])
+            .unwrap_err()
+            .contains("the run is over")
+    );
+    if engine == Engine::H2 {
+        app.send("POST /run", "CHECKPOINT SYNC").unwrap();
+    }
+    drop(app);
+    assert_eq!(server.dump(), before);
+}
+
+fn keeps_as_admin(engine: Engine) {
+    let server = Server::start(engine);
+    keeps(&server, &server.url(), &server.load());
+}
+
+#[test]
+fn h2() {
+    keeps_as_admin(Engine::H2);
+}
+
+#[test]
+fn postgresql() {
+    keeps_as_admin(Engine::PostgreSql);
+}
+
+#[test]
+fn mariadb() {
+    keeps_as_admin(Engine::MariaDb);
+}
+
+#[test]
+fn mongodb() {
+    keeps_as_admin(Engine::MongoDb);
+}
+
+/// Such a user cannot switch foreign keys off.
+#[test]
+fn postgresql_as_a_plain_owner() {
+    let server = Server::start(Engine::PostgreSql);
+    let name = server.sql("SELECT current_database()");
+    server.sql(&format!(
+        "CREATE ROLE plain LOGIN; ALTER DATABASE {name} OWNER TO plain"
+    ));
+    server.sql(&format!(
+        "SET ROLE plain; {}",
+        section(Engine::PostgreSql, "schema").join(";\n")
+    ));
+    keeps(
+        &server,
+        &server.url().replace("=postgres", "=plain"),
+        &server.dump(),
+    );
+}
+
+#[test]
+fn mariadb_by_the_driver_of_mysql() {
+    let server = Server::start(Engine::MariaDb);
+    let url = server.url().replace("jdbc:mariadb", "jdbc:mysql");
+    keeps(
+        &server,
+        &(url + "&zeroDateTimeBehavior=CONVERT_TO_NULL"),
+        &server.load(),
+    );
+}
+
+#[test]
+fn mongodb_by_the_reactive_driver() {
+    let server = Server::start(Engine::MongoDb);
+    keeps(
+        &server,
+        &(server.url() + "?appName=reactive"),
+        &server.load(),
+    );
+}
+
+#[test]
+fn id_blocks_and_caches_are_forgotten() {
+    let mut app = Watched::start(|port| java("Cached", &[port]));
+    let mut rounds = Vec::new();
+    for _ in 0..2 {
+        // More than a block, of two entities that share a sequence.
+        let ids = app.send("POST /many", "").unwrap();
+        app.send("POST /rename", "").unwrap();
+        assert_eq!(app.send("GET /names", "").unwrap(), "renamed renamed");
+        app.restore();
+        assert_eq!(app.send("GET /names", "").unwrap(), "seeded seeded");
+        rounds.push(ids);
+    }
+    assert_eq!(rounds[0], rounds[1]);
+    app.apply(json!([{"table": "item", "where": {"id": 1}, "set": {"name": "put"}}]));
+    assert_eq!(app.send("GET /names", "").unwrap(), "put put");
+}
