@@ -205,6 +205,16 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// Whether a header or cookie only has a credential's name, and holds none from a recording or a
+    /// login. Blind changes would be wasted on it, but the solver has nothing to spoil.
+    pub fn is_made_up_credential(&self, call: &Call, place: &Place) -> bool {
+        let example = &self.api.examples[call.id as usize];
+        matches!(Part::of(place), Some(Part::Header | Part::Cookie))
+            && is_credential_name(place.name())
+            && matches!(call.input.get(place), Some(Value::String(_)))
+            && (example.status.is_none() || example.call.input.get(place).is_none())
+    }
+
     /// The last of `calls`, with those that it links to and those that made what its path names.
     pub fn essentials(&self, calls: &[impl Borrow<Call>]) -> Test {
         let call = |index: usize| -> &Call { calls[index].borrow() };

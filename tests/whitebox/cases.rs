@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use crate::support::{Bench, Ran, get};
-use crate::{calls, jar, java, seeds, words};
+use crate::{QUICK_CALLS, calls, is_thorough, jar, java, seeds, words};
 
 struct Run {
     bench: Bench,
@@ -24,12 +24,12 @@ fn fuzz(bench: Bench, group: &str, arguments: &str, config: &str) -> Run {
     Run { bench, ran, log }
 }
 
-fn search(group: &str, seed: u32, off: &[&str]) -> Run {
+fn search(group: &str, seed: u32, calls: u32, off: &[&str]) -> Run {
     let config = format!("[agent]\noff = {off:?}\n");
     fuzz(
         Bench::new(&[]),
         group,
-        &format!("--calls {} --seed {seed}", calls()),
+        &format!("--calls {calls} --seed {seed}"),
         &config,
     )
 }
@@ -43,10 +43,15 @@ impl Run {
     }
 
     #[track_caller]
-    fn solves_all(&self, seed: u32) {
+    fn left(&self) -> Vec<&str> {
         let (cases, solved) = (self.names("case "), self.names("solved "));
         assert!(!cases.is_empty(), "{}{}", self.ran.stderr, self.log);
-        let left: Vec<_> = cases.difference(&solved).collect();
+        cases.difference(&solved).copied().collect()
+    }
+
+    #[track_caller]
+    fn solves_all(&self, seed: u32) {
+        let left = self.left();
         assert!(
             left.is_empty(),
             "seed {seed} leaves {left:?}\n{}",
@@ -67,9 +72,15 @@ impl Run {
 
 fn needs(group: &str, features: &[&str]) {
     for seed in seeds() {
-        search(group, seed, &[]).solves_all(seed);
+        // A longer run with one seed begins as the shorter one does.
+        let mut run = search(group, seed, QUICK_CALLS, &[]);
+        if is_thorough() && !run.left().is_empty() {
+            eprintln!("{group} with seed {seed} needs more than {QUICK_CALLS} calls");
+            run = search(group, seed, calls(), &[]);
+        }
+        run.solves_all(seed);
     }
-    search(group, 1, features).solves_none();
+    search(group, 1, calls(), features).solves_none();
 }
 
 #[test]
@@ -95,6 +106,11 @@ fn parsing() {
 #[test]
 fn tracing_through_changes() {
     needs("tracing", &["strings"]);
+}
+
+#[test]
+fn checks_together() {
+    needs("together", &["strings", "collections"]);
 }
 
 #[test]

@@ -16,13 +16,15 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 /// With this set, each search is made with ten seeds and the whole budget.
 const THOROUGH: &str = "TAPFUZZ_TEST_THOROUGH";
 
+const QUICK_CALLS: u32 = 600;
+
 fn is_thorough() -> bool {
     std::env::var_os(THOROUGH).is_some()
 }
 
 /// The budget for all the cases of one app together.
 fn calls() -> u32 {
-    if is_thorough() { 2000 } else { 600 }
+    if is_thorough() { 2000 } else { QUICK_CALLS }
 }
 
 fn seeds() -> RangeInclusive<u32> {

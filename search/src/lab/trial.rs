@@ -91,6 +91,7 @@ impl Trial {
             if let Some(sent) = sent.filter(|_| field.value.is_leaf()) {
                 field.value = sent;
             }
+            field.free |= model.is_made_up_credential(&self.test.calls[field.call], &field.place);
         }
         fields
     }

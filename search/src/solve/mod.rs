@@ -2,6 +2,7 @@
 
 mod conform;
 mod descent;
+mod gather;
 mod grow;
 mod knob;
 mod line;
@@ -20,6 +21,7 @@ use tapfuzz_traffic::{Place, Step, Value};
 
 pub(crate) use self::conform::{conform, set};
 pub(crate) use self::descent::descend_next;
+use self::gather::Gathering;
 use self::grow::Growth;
 use self::knob::Part;
 pub(crate) use self::numbers::mirror;
@@ -88,6 +90,7 @@ pub(crate) struct Substitution {
     tried: HashSet<(Option<TargetId>, usize, Place, Option<Value>)>,
     tries: HashMap<(TargetId, bool), u32>,
     growth: Growth,
+    gathering: Gathering,
 }
 
 impl Substitution {
@@ -119,6 +122,9 @@ impl Substitution {
                 _ => continue,
             };
             self.apply(lab, &trial, *target, edge, false)?;
+        }
+        if is_novel {
+            self.gathering.follow(lab, &trial)?;
         }
         Ok(())
     }

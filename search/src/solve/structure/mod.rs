@@ -32,6 +32,7 @@ const RESERVED: [&str; 14] = [
 ];
 const NAMED_AREAS: [Area; 3] = [Area::Query, Area::Header, Area::Cookie];
 const NEW_KEYS: usize = 8;
+const PAIR_SEPARATORS: [char; 5] = [';', ',', '&', ' ', '|'];
 
 pub(super) struct Structure<'a> {
     pub model: &'a Model<'a>,
@@ -160,6 +161,35 @@ impl Structure<'_> {
         let areas = self.areas().filter(|(_, names)| is_copy(names));
         let text = Value::String(marker(key).to_string());
         edits.extend(areas.filter_map(|(area, _)| self.add(area, key, text.clone())));
+        edits.extend(self.missing_pair(key, members));
+        edits
+    }
+
+    /// The map may also have been cut out of a text such as `a=1;b=2`.
+    fn missing_pair(&self, key: &str, members: &[String]) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for field in self.fields.iter().filter(|field| field.free) {
+            let Value::String(text) = field.value else {
+                continue;
+            };
+            let holds_all = |sign: &char| {
+                let holds = |member: &String| text.contains(&format!("{member}{sign}"));
+                !members.is_empty() && members.iter().all(holds)
+            };
+            let Some(sign) = ['=', ':'].into_iter().find(holds_all) else {
+                continue;
+            };
+            let mut separators = PAIR_SEPARATORS;
+            separators.sort_by_key(|&separator| !text.contains(separator));
+            let longer = separators.map(|next| format!("{text}{next}{key}{sign}{}", marker(key)));
+            edits.extend(longer.into_iter().filter_map(|text| {
+                let (test, changed) = (
+                    field.set_text(self.test, text)?,
+                    Spot::new(field, Part::Text),
+                );
+                Some(Edit { test, changed })
+            }));
+        }
         edits
     }
 
