@@ -118,7 +118,7 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
         let before = lab.calls();
         let worked = match spent[0].0 {
             Strategy::Mend => seed::adopt(lab)? || messages::step(lab)?,
-            Strategy::Walk => sequel::step(lab)? || walk.step(lab)?,
+            Strategy::Walk => sequel::step(lab)? || lab.follow_up()? || walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,
             Strategy::Fill => rows::step(lab)?,

@@ -74,6 +74,9 @@ pub trait Executor {
     /// Runs a test, after bringing the app back if the last one ended it.
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop>;
 
+    /// Makes the last call of a test whose other calls have just run. None if the run is over.
+    fn execute_last(&mut self, test: &Test) -> Result<Option<Step>, Stop>;
+
     /// Runs [`Executor::jobs`] tests at a time. A test with no observation has yet to run alone.
     fn execute_together(&mut self, tests: &[&Test]) -> Result<Vec<Option<Observation>>, Stop>;
 

@@ -4,6 +4,7 @@ mod app;
 mod auth;
 mod client;
 mod database;
+mod drift;
 mod line;
 mod log;
 mod manners;

@@ -10,6 +10,7 @@ use tapfuzz_traffic::Value;
 
 use super::auth::Keyring;
 use super::database::{self, Database};
+use super::drift::Witnesses;
 use super::line::Line;
 use super::manners::Manners;
 use super::meter::{Budget, Meter};
@@ -30,7 +31,11 @@ pub struct Runner {
     pub(super) guard: Guard,
     /// A test may have changed the app's state since the reset command last ran.
     is_dirty: bool,
+    /// Those of the running test.
+    replies: Replies,
     database: Database,
+    /// Only a search has them: a replay has to stay in one life of the app.
+    pub(super) witnesses: Option<Witnesses>,
     /// Everybody could log in when the app started.
     login_works: bool,
     /// Somebody has logged in since the baseline, so restoring it may end their session.
@@ -48,6 +53,8 @@ impl Runner {
             database: Database::new(&line)?,
             line,
             is_dirty: true,
+            replies: Replies::default(),
+            witnesses: None,
             login_works: false,
             has_new_session: false,
         };
@@ -69,6 +76,7 @@ impl Runner {
     /// Makes the calls of a search keep to its rules.
     pub fn follow(&mut self, api: &Api, rules: &Rules) {
         self.guard.follow(api, rules);
+        self.witnesses = Some(Witnesses::default());
     }
 
     /// See [`tapfuzz_jvm_agent::Agent::routes`].
@@ -141,6 +149,49 @@ impl Runner {
         Ok(())
     }
 
+    pub(super) fn run(&mut self, test: &Test) -> Result<Observation, Stop> {
+        self.line.check_budget()?;
+        self.prepare()?;
+        if self.database.awaits_connection(&self.line, test) {
+            self.run(&database::without_rows(test))?;
+            self.prepare()?;
+        }
+        let mut observation = Observation {
+            life: self.line.app.life,
+            steps: Vec::new(),
+        };
+        self.replies = Replies::default();
+        for end in 1..=test.calls.len() {
+            let Some(step) = self.advance(&test.calls[..end])? else {
+                break;
+            };
+            let has_ended = self.line.is_down || matches!(step.outcome, Outcome::Crash { .. });
+            observation.steps.push(step);
+            if has_ended {
+                break;
+            }
+        }
+        Ok(observation)
+    }
+
+    /// Takes the running test on to the last of `calls`.
+    fn advance(&mut self, calls: &[Call]) -> Result<Option<Step>, Stop> {
+        let replies = std::mem::take(&mut self.replies);
+        let step = self.call(calls, &replies);
+        self.replies = replies;
+        let step = match step {
+            Ok(step) => step,
+            // What has been seen counts, and the next test meets the same stop.
+            Err(Stop::Spent | Stop::Interrupted) => return Ok(None),
+            Err(failed) => return Err(failed),
+        };
+        if let Some(reply) = step.reply() {
+            self.replies.add(step.sent.id, reply);
+        }
+        self.is_dirty |= step.may_have_written();
+        Ok(Some(step))
+    }
+
     /// Makes the last of `calls`, and again after a new login if the session seems to have ended.
     fn call(&mut self, calls: &[Call], replies: &Replies) -> Result<Step, Stop> {
         let call = calls.last().expect("there is a call to make");
@@ -196,35 +247,20 @@ impl Drop for Runner {
 
 impl Executor for Runner {
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
-        self.line.check_budget()?;
-        self.prepare()?;
-        if self.database.awaits_connection(&self.line, test) {
-            self.execute(&database::without_rows(test))?;
-            self.prepare()?;
-        }
-        let mut observation = Observation {
-            life: self.line.app.life,
-            steps: Vec::new(),
-        };
-        let mut replies = Replies::default();
-        for end in 1..=test.calls.len() {
-            let step = match self.call(&test.calls[..end], &replies) {
-                Ok(step) => step,
-                // What has been seen counts, and the next test meets the same stop.
-                Err(Stop::Spent | Stop::Interrupted) => break,
-                Err(failed) => return Err(failed),
-            };
-            if let Some(reply) = step.reply() {
-                replies.add(step.sent.id, reply);
-            }
-            self.is_dirty |= step.may_have_written();
-            let has_ended = self.line.is_down || matches!(step.outcome, Outcome::Crash { .. });
-            observation.steps.push(step);
-            if has_ended {
-                break;
-            }
+        self.check_drift()?;
+        let observation = self.run(test)?;
+        if let Some(witnesses) = self
+            .witnesses
+            .as_mut()
+            .filter(|_| self.database.is_restored())
+        {
+            witnesses.note(test, &observation, &self.keys.login);
         }
         Ok(observation)
+    }
+
+    fn execute_last(&mut self, test: &Test) -> Result<Option<Step>, Stop> {
+        self.advance(&test.calls)
     }
 
     fn execute_together(&mut self, tests: &[&Test]) -> Result<Vec<Option<Observation>>, Stop> {

@@ -1,6 +1,7 @@
 //! The one way in which the search runs a test. Whichever strategy made it, its findings are
 //! reported and its gains are kept.
 
+mod afterwards;
 mod progress;
 mod triage;
 mod trial;
@@ -14,6 +15,7 @@ use rand::rngs::StdRng;
 pub use progress::Progress;
 pub(crate) use trial::Trial;
 
+use self::afterwards::Afterwards;
 use self::progress::Tally;
 use self::triage::Triage;
 use crate::archive::{Archive, Gain, Reading};
@@ -64,6 +66,7 @@ pub(crate) struct Lab<'a> {
     executor: &'a mut dyn Executor,
     listener: Listener<'a>,
     triage: Triage,
+    afterwards: Afterwards,
     remembered: HashMap<Test, Rc<Trial>>,
 }
 
@@ -101,6 +104,7 @@ impl<'a> Lab<'a> {
             executor,
             listener,
             triage: Triage::default(),
+            afterwards: Afterwards::default(),
             remembered: HashMap::new(),
         }
     }
@@ -133,6 +137,7 @@ impl<'a> Lab<'a> {
         }
         let fresh = self.freshen(&test);
         let observation = self.execute(&fresh.test)?;
+        self.read_back(&test, &observation.steps)?;
         self.conclude(test, fresh, observation)
     }
 

@@ -1,0 +1,146 @@
+//! What an app whose database is restored would never meet by itself: a read of what another test
+//! has written, the same write again, and many rows.
+
+use std::collections::{HashSet, VecDeque};
+
+use rand::RngExt;
+use tapfuzz_infer::{Call, Part};
+use tapfuzz_jvm_agent::TargetId;
+use tapfuzz_traffic::Value;
+
+use super::Lab;
+use crate::{Fault, Step, Stop, Test, markers};
+
+/// How many of the reading operations count as near to a write.
+const NEAR: usize = 4;
+/// How often a call that may make something is repeated. Pages tend to hold 10 or 20.
+const PILE: usize = 24;
+
+#[derive(Default)]
+pub(super) struct Afterwards {
+    turn: usize,
+    covered: HashSet<TargetId>,
+    /// Each operation that has failed in reading back, with the app's frame if that is known.
+    failed: HashSet<(usize, Option<String>)>,
+    /// Tests whose reading back showed something new, and which have yet to run as a whole.
+    promising: VecDeque<Test>,
+    /// The operations that have written, and the first tests of those not yet repeated.
+    writers: HashSet<usize>,
+    unrepeated: VecDeque<Test>,
+}
+
+impl Lab<'_> {
+    /// Follows a test that has just ended in a write with one read, before that write is undone.
+    pub(super) fn read_back(&mut self, test: &Test, steps: &[Step]) -> Result<(), Stop> {
+        let has_written = |step: &Step| step.wrote && step.succeeded() && !step.sent.is_safe();
+        if !self.executor.restores()
+            || steps.len() != test.calls.len()
+            || !steps.last().is_some_and(has_written)
+        {
+            return Ok(());
+        }
+        let api = self.model.api;
+        let own = &mut self.afterwards;
+        if own.writers.insert(api.operation_of(test.last())) {
+            own.unrepeated.push_back(test.clone());
+        }
+        own.turn += 1;
+        let (turn, mut reads) = (own.turn, self.reads_after(test));
+        // Every fourth is any read, since a report may list what was written elsewhere.
+        let is_any = turn.is_multiple_of(4);
+        reads.truncate(if is_any { reads.len() } else { NEAR });
+        if reads.is_empty() {
+            return Ok(());
+        }
+        let read = reads.swap_remove(self.rng.random_range(0..reads.len()));
+        let mut longer = test.clone();
+        longer.calls.push(read);
+        if !self.may_run(&longer) {
+            return Ok(());
+        }
+        let Some(step) = self.executor.execute_last(&longer)? else {
+            return Ok(());
+        };
+        self.take_stock(std::slice::from_ref(&step))?;
+        let own = &mut self.afterwards;
+        let frame = step.thrown.as_ref().and_then(|thrown| thrown.frame.clone());
+        let mut is_new =
+            Fault::of(&step).is_some() && own.failed.insert((api.operation_of(&step.sent), frame));
+        for score in step.feedback.scores.iter().filter(|s| s.distance == 0.0) {
+            is_new |= !self.archive.is_covered(score.target) && own.covered.insert(score.target);
+        }
+        own.promising.extend(is_new.then_some(longer));
+        Ok(())
+    }
+
+    /// Runs the next test that reading back has led to, and tells whether there was one.
+    pub fn follow_up(&mut self) -> Result<bool, Stop> {
+        if let Some(test) = self.afterwards.promising.pop_front() {
+            self.run(test)?;
+        } else if let Some(test) = self.afterwards.unrepeated.pop_front() {
+            self.repeat(test)?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn repeat(&mut self, test: Test) -> Result<(), Stop> {
+        let mut pile = test.clone();
+        pile.calls.push(test.last().clone());
+        let takes_twins = self.run(pile.clone())?.succeeded;
+        let more = match test.last().method.as_str() {
+            "POST" => PILE - 2,
+            "DELETE" => return Ok(()),
+            _ => 1,
+        };
+        for _ in 0..more {
+            let twin = test.last().clone();
+            pile.calls.push(if takes_twins {
+                twin
+            } else {
+                self.sibling(&test)
+            });
+        }
+        pile.calls
+            .extend(self.reads_after(&test).into_iter().take(NEAR));
+        self.rehearse(pile)
+    }
+
+    /// The test's last call with other names, so that it makes another thing.
+    fn sibling(&mut self, test: &Test) -> Call {
+        let mut call = test.last().clone();
+        let parents = call.segments().len().saturating_sub(1);
+        for field in self.model.fields_of(test, test.calls.len() - 1) {
+            let is_parent = Part::segment_index(&field.place).is_some_and(|i| i < parents);
+            if let Value::String(old) = field.value
+                && field.free
+                && !is_parent
+                && let new = markers::fresh(old, self.rng.random_range(0..1 << 30))
+                && self.model.may_invent(&field, &new)
+                && let Some(value) = call.input.get_mut(&field.place)
+            {
+                *value = Value::String(new);
+            }
+        }
+        call
+    }
+
+    /// The reading calls that need nothing beyond the test, those with the most alike path first.
+    fn reads_after(&self, test: &Test) -> Vec<Call> {
+        let api = self.model.api;
+        let seeds = (0..api.operations.len()).filter_map(|op| self.archive.first_seed(op));
+        let reads = seeds.filter(|seed| seed.last().is_safe());
+        let grafts = reads.filter_map(|seed| <[Call; 1]>::try_from(test.graft(&seed, api)).ok());
+        let mut reads: Vec<_> = grafts.flatten().collect();
+        let path = |call: &Call| &api.operations[api.operation_of(call)].path;
+        reads.sort_by_cached_key(|read| {
+            let pairs = path(read).iter().zip(path(test.last()));
+            let common = pairs
+                .take_while(|(ours, theirs)| ours.literal() == theirs.literal())
+                .count();
+            (std::cmp::Reverse(common), path(read).len())
+        });
+        reads
+    }
+}

@@ -1,0 +1,74 @@
+//! The search on an app whose database is restored.
+
+use serde_json::{Value, json};
+
+use crate::support::java;
+use crate::tapfuzz::{Bench, Ran, call, with_header};
+
+const TOKEN: &str = "0b0e7f2c-52a1-4c1e-9d53-7f6f3a9c1e44";
+
+/// A recording of a login and of these calls.
+fn notes(lines: &[&str]) -> Bench {
+    let account = json!({"username": "ann", "password": "correct horse"});
+    let mut entries = vec![call("POST /login", account, json!({"token": TOKEN}))];
+    for &line in lines {
+        let body = (line == "POST /notes").then(|| json!({"title": "first", "stars": 3}));
+        let entry = call(line, body.unwrap_or(Value::Null), json!({}));
+        entries.push(with_header(
+            entry,
+            "Authorization",
+            &format!("Bearer {TOKEN}"),
+        ));
+    }
+    let bench = Bench::new(&entries);
+    bench.write("tapfuzz.toml", "[fuzz]\noff = ['rows']");
+    bench
+}
+
+fn run(bench: &Bench, words: &str) -> Ran {
+    bench.run(words, &java("Notes", &[&bench.port.to_string()]))
+}
+
+fn log(bench: &Bench) -> String {
+    std::fs::read_to_string(bench.path("tapfuzz-out/app.log")).unwrap()
+}
+
+#[test]
+fn faults_that_need_several_calls_are_found_and_replayed() {
+    const FUZZ: &str = "fuzz app.har --target URL --seed 1 --calls 700 --exclude /login";
+    let firsts = |bench: &Bench| log(bench).matches("made 1\n").count();
+    let bench = notes(&["POST /notes", "GET /notes", "GET /notes/rating"]);
+    run(&bench, FUZZ).exits(1);
+    assert_eq!(
+        bench.failing(),
+        ["GET /notes", "GET /notes/rating", "POST /notes"]
+    );
+    assert!(firsts(&bench) > 20);
+    // A session that has run out is replaced by one that outlives the next restore.
+    assert!(log(&bench).matches("logged in").count() < 25);
+
+    // None of them needs the history.
+    std::fs::remove_dir_all(bench.path("tapfuzz-out/corpus")).unwrap();
+    run(&bench, "replay tapfuzz-out --target URL")
+        .exits(1)
+        .prints("3 of 3");
+
+    bench.write("tapfuzz.toml", "[agent]\noff = ['database']");
+    run(&bench, &FUZZ.replace("700", "60"));
+    assert_eq!(firsts(&bench), 1);
+}
+
+#[test]
+fn an_app_whose_memory_has_drifted_is_restarted() {
+    let bench = notes(&["GET /motto", "DELETE /motto"]);
+    let ran = run(&bench, "fuzz app.har --target URL --seed 1 --calls 130").exits(0);
+    assert!(ran.stderr.contains("a cache of its own"), "{}", ran.stderr);
+}
+
+#[test]
+fn an_app_whose_table_was_dropped_is_restarted() {
+    let bench = notes(&["POST /wreck"]);
+    let ran = run(&bench, "fuzz app.har --target URL --seed 1 --calls 3").exits(0);
+    let news = "could not be restored (table MOTTOS is gone), so the app is restarted";
+    assert!(ran.stderr.contains(news), "{}", ran.stderr);
+}
