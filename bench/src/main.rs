@@ -6,6 +6,7 @@ mod harness;
 mod inference;
 mod overhead;
 mod rate;
+mod restore;
 mod same_replies;
 mod traffic;
 mod variety;
@@ -22,6 +23,7 @@ enum Benchmark {
     SameReplies(same_replies::Args),
     Overhead(overhead::Args),
     Rate(rate::Args),
+    Restore(restore::Args),
     Variety(Box<variety::Args>),
     FormatAccuracy(formats::accuracy::Args),
     FormatCalls(formats::calls::Args),
@@ -37,6 +39,7 @@ impl Benchmark {
             Benchmark::SameReplies(args) => same_replies::run(args),
             Benchmark::Overhead(args) => overhead::run(args),
             Benchmark::Rate(args) => rate::run(args),
+            Benchmark::Restore(args) => restore::run(args),
             Benchmark::Variety(args) => variety::run(*args),
             Benchmark::FormatAccuracy(args) => formats::accuracy::run(args),
             Benchmark::FormatCalls(args) => formats::calls::run(args),

@@ -47,11 +47,14 @@ fn faults_that_need_several_calls_are_found_and_replayed() {
     // A session that has run out is replaced by one that outlives the next restore.
     assert!(log(&bench).matches("logged in").count() < 25);
 
-    // None of them needs the history.
-    std::fs::remove_dir_all(bench.path("tapfuzz-out/corpus")).unwrap();
-    run(&bench, "replay tapfuzz-out --target URL")
+    let replay = run(&bench, "replay tapfuzz-out --target URL")
         .exits(1)
         .prints("3 of 3");
+    assert!(
+        !replay.stdout.contains("earlier tests"),
+        "{}",
+        replay.stdout
+    );
 
     bench.write("tapfuzz.toml", "[agent]\noff = ['database']");
     run(&bench, &FUZZ.replace("700", "60"));

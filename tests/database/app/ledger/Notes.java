@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 public final class Notes {
   private static final int CALLS_A_SESSION = 150;
   private static final Pattern NOTE =
-      Pattern.compile("\\{\"title\":\"(\\w{1,30})\",\"stars\":(-?\\d{1,9})}");
+      Pattern.compile("\\{\"stars\":(-?\\d{1,9}),\"title\":\"(\\w{1,30})\"}");
 
   private static Connection connection;
   private static int calls;
@@ -53,7 +53,7 @@ public final class Notes {
         if (!note.matches()) {
           throw new Http.Refused(400);
         }
-        run("INSERT INTO notes (title, stars) VALUES (?, ?)", note.group(1), note.group(2));
+        run("INSERT INTO notes (stars, title) VALUES (?, ?)", note.group(1), note.group(2));
         System.out.println("made " + run("SELECT MAX(id) FROM notes"));
         return "{}";
       case "GET /notes":
