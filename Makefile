@@ -21,6 +21,7 @@ test-java:
 	$(MVN) --file fixtures/shop/pom.xml verify
 
 test-rust:
+	scripts/databases install
 	cargo test --workspace --locked
 
 lint: lint-rust lint-others
