@@ -89,11 +89,10 @@ impl<'a> Knob<'a> {
         let is_number = !knobs.is_empty();
         let moments = Layout::all(text).into_iter();
         knobs.extend(moments.map(|(layout, count)| knob(Part::Moment(layout), count, 0)));
+        // Two pieces with a dot between them may only look like a number.
+        let separators = SEPARATORS.chars().filter(|&c| text.contains(c)).take(2);
+        knobs.extend(separators.map(|c| knob(Part::Pieces(c), text.split(c).count() as i128, 0)));
         if !is_number {
-            let separators = SEPARATORS.chars().filter(|&c| text.contains(c)).take(2);
-            knobs.extend(
-                separators.map(|c| knob(Part::Pieces(c), text.split(c).count() as i128, 0)),
-            );
             for run in text
                 .split(|c: char| !c.is_ascii_digit())
                 .filter(|run| !run.is_empty())
@@ -163,10 +162,12 @@ impl<'a> Knob<'a> {
                     .filter(|n| (1..=MOST_PIECES).contains(n))?;
                 let added = (0..).map(|index| marker(&format!("{old}{index}")).to_string());
                 let pieces = old.split(separator).map(str::to_owned).chain(added);
-                pieces
-                    .take(count)
-                    .collect::<Vec<_>>()
-                    .join(&separator.to_string())
+                let mut pieces: Vec<_> = pieces.take(count).collect();
+                // Words with dots between them read as a host, which has to be a reserved one.
+                if separator == '.' && !model.may_invent(self.field, &pieces.join(".")) {
+                    pieces[count - 1] = "test".into();
+                }
+                pieces.join(&separator.to_string())
             }
             (Part::Character(at), _) => {
                 let new = char::from_u32(u32::try_from(steps).ok()?).filter(|c| !c.is_control())?;
