@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<()> {
 
 fn measure(args: &Args, directory: &Path, rows: u32, others: u32) -> Result<Vec<String>> {
     let mut agent = Agent::new(&[], &Default::default())?;
-    agent.set_terms(&Terms::new(false, None, u64::MAX))?;
+    agent.set_terms(&Terms::new(false, None, 1 << 30))?;
     let mut command = vec!["java".into(), "-cp".into()];
     command.push(std::env::join_paths([directory, &args.h2])?);
     command.extend(
