@@ -12,6 +12,8 @@
   <properties>
     <!-- build.rs points this outside the source tree. -->
     <agent.directory>${project.basedir}/target</agent.directory>
+    <!-- Tests compare exceptions, and the JIT would drop the messages of frequent ones. -->
+    <argLine>-XX:-OmitStackTraceInFastThrow</argLine>
     <asm.version>9.11.1</asm.version>
     <maven.compiler.source>8</maven.compiler.source>
     <maven.compiler.target>8</maven.compiler.target>

@@ -174,6 +174,12 @@ fn with_no_file_and_no_routes_the_error_says_what_to_give() {
 
 #[test]
 fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
+    let only = |kept: &str| {
+        let all = "sleep pool endless stream sleepers later handed polled ticks".split(' ');
+        let others = all.filter(|name| !kept.split(' ').any(|one| one == *name));
+        let options: Vec<_> = others.map(|name| format!("--exclude /{name}")).collect();
+        options.join(" ")
+    };
     let config = "[fuzz]\ncall_timeout = '5s'\n";
     let run = fuzz(
         Bench::new(&[]),
@@ -184,22 +190,24 @@ fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
     run.solves_all(1);
     assert!(run.ran.stderr.contains("scheduled jobs are switched off"));
     assert!(!run.log.contains("a job ran"));
-    run.ran.prints("hang GET /endless");
+    run.ran
+        .prints("hang GET /endless")
+        .prints("hang GET /stream");
     assert_eq!(run.log.matches("case endless").count(), 1, "a restart");
 
     let config = format!("{config}[agent]\noff = ['runaway', 'scheduling']");
     let run = fuzz(
         Bench::new(&[]),
         "restraint",
-        "--calls 40 --seed 1 --exclude /sleep --exclude /endless",
+        &format!("--calls 60 --seed 1 {}", only("pool sleepers")),
         &config,
     );
     run.solves_none();
     assert!(run.log.contains("a job ran"));
 
     let config = "[fuzz]\ncall_timeout = '1s'\n[agent]\noff = ['sleep']";
-    let arguments = "--calls 1 --exclude /pool --exclude /endless";
-    let run = fuzz(Bench::new(&[]), "restraint", arguments, config);
+    let arguments = format!("--calls 1 {}", only("sleep"));
+    let run = fuzz(Bench::new(&[]), "restraint", &arguments, config);
     run.ran.prints("hang GET /sleep");
 }
 

@@ -4,6 +4,7 @@ import java.io.File;
 import java.lang.instrument.Instrumentation;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -63,7 +64,7 @@ final class Installer {
         new Routes(app::includes, instrumentation),
         new Entities(app::includes, instrumentation));
     Regular.use(settings.nativeLibrary());
-    openMatchers(instrumentation);
+    openJdk(instrumentation);
     if (Feature.EXIT.isOn()) {
       Ending.watch(blame::tellLastWords);
     }
@@ -84,12 +85,15 @@ final class Installer {
     transformer.requireGuards();
   }
 
-  /** Lets the runtime, and not the app, read a matcher's text. JDK 8 has no modules to open. */
-  private static void openMatchers(Instrumentation instrumentation) {
+  /** Lets the runtime, and not the app, look into matchers, wrappers and pools. */
+  private static void openJdk(Instrumentation instrumentation) {
     Object base = Reflect.call(String.class, "getModule");
     if (base != null) {
       Set<Object> runtime = Collections.singleton(Reflect.call(Reflect.class, "getModule"));
-      Map<?, ?> opens = Collections.singletonMap("java.util.regex", runtime);
+      Map<String, Object> opens = new HashMap<>();
+      for (String name : new String[] {"java.util", "java.util.concurrent", "java.util.regex"}) {
+        opens.put(name, runtime);
+      }
       Set<?> noSet = Collections.emptySet();
       Map<?, ?> noMap = Collections.emptyMap();
       Reflect.call(instrumentation, "redefineModule", base, noSet, noMap, opens, noSet, noMap);

@@ -23,6 +23,8 @@ public final class Requests {
     if (request.depth++ == 0) {
       request.call = Log.call();
       request.leftSince = 0;
+      Tasks.beginHandler(request.call);
+      Runaway.startAfresh();
       Shared.memory.putInt(Shared.HAS_SERVED, 1);
       Log.countRequest(request.call, 1);
     }
@@ -30,8 +32,11 @@ public final class Requests {
 
   public static void leave() {
     Requests request = CURRENT.get();
-    if (request != null && --request.depth == 0 && request.call != Shared.IDLE) {
-      Log.countRequest(request.call, -1);
+    if (request != null && --request.depth == 0) {
+      Tasks.endHandler();
+      if (request.call != Shared.IDLE) {
+        Log.countRequest(request.call, -1);
+      }
     }
   }
 

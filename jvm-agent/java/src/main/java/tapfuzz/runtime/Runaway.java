@@ -45,8 +45,27 @@ public final class Runaway {
     }
   }
 
-  public static void check() {
-    if (Requests.isHandling() ? Requests.nanosLeftOver() > GRACE_NANOS : isSpinning()) {
+  /**
+   * Called as a lambda begins. An event loop runs those of one request after another, and never
+   * waits in a way that shows, so only a thread that is known to be at one task is checked.
+   */
+  public static void callback() {
+    if ((++turns & 0xff) == 0 && (Requests.isHandling() || Tasks.isInPool())) {
+      check();
+    }
+  }
+
+  /**
+   * This thread takes up a new request or task, so what it has computed so far was no endless loop.
+   */
+  static void startAfresh() {
+    CURRENT.set(null);
+  }
+
+  static void check() {
+    if (Requests.isHandling()
+        ? Requests.nanosLeftOver() > GRACE_NANOS
+        : Tasks.isInTheWay() || isSpinning()) {
       throw new Stopped();
     }
   }

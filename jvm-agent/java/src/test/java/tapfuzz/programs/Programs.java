@@ -13,6 +13,7 @@ import java.time.LocalDate;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.Collection;
 import java.util.Date;
 import java.util.List;
 import java.util.Map;
@@ -194,6 +195,15 @@ public final class Programs {
   public static Object lists(List<?> a, Object b) {
     return Arrays.asList(
         a.contains(b), a.indexOf(b), a.isEmpty(), a.containsAll(a), (String) a.get(2));
+  }
+
+  public static Object collections(Collection<?> a, Object b) {
+    return a.contains(b);
+  }
+
+  public static Object unboundReferences(String a, String b) {
+    Predicate<String> unbound = String::isEmpty;
+    return unbound.test(a) || unbound.test(b);
   }
 
   public static Object maps(Map<?, ?> a, Object b) {

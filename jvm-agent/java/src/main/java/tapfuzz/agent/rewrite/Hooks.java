@@ -31,6 +31,7 @@ import tapfuzz.runtime.hooks.SchedulingHooks;
 import tapfuzz.runtime.hooks.SleepHooks;
 import tapfuzz.runtime.hooks.StringHooks;
 import tapfuzz.runtime.hooks.StringLibraryHooks;
+import tapfuzz.runtime.hooks.TaskHooks;
 import tapfuzz.runtime.hooks.TimeHooks;
 import tapfuzz.runtime.hooks.ValidationHooks;
 
@@ -98,6 +99,7 @@ public final class Hooks {
   /** Those of the features that are on. */
   public static Hooks standard() {
     Hooks hooks = new Hooks(ObjectHooks.class);
+    hooks.add(TaskHooks.class);
     hooks.add(Feature.STRINGS, StringHooks.class, StringLibraryHooks.class);
     hooks.add(Feature.COMPARISONS, NumberHooks.class);
     hooks.add(Feature.REGEX, RegexHooks.class);

@@ -79,6 +79,11 @@ final class MethodReferences implements Opcodes {
       // What a lambda captures has to have the very type of its parameter.
       Type[] captured = Type.getArgumentTypes(site.desc);
       parameters.add(0, captured.length > 0 ? captured[0] : Type.getObjectType(call.owner));
+      // The JVM words no message for a null receiver in a class of its own making.
+      String check = "(Ljava/lang/Object;)Ljava/lang/Object;";
+      code.load(Code.OBJECT, 0);
+      code.add(new MethodInsnNode(INVOKESTATIC, "java/util/Objects", "requireNonNull", check))
+          .op(POP);
     }
     Type[] types = parameters.toArray(new Type[0]);
     int[] slots = HookCalls.slots(types, 0);

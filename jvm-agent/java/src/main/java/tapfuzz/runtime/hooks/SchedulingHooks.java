@@ -1,8 +1,12 @@
 package tapfuzz.runtime.hooks;
 
 import tapfuzz.runtime.Journal;
+import tapfuzz.runtime.Tasks;
 
-/** Keeps recurring jobs from running, since they change the app's state at times of their own. */
+/**
+ * Keeps recurring jobs from running, since they change the app's state at times of their own. A job
+ * that a request creates is left alone: the reply may depend on it.
+ */
 public final class SchedulingHooks {
   private static final long CENTURY_MILLIS = 100L * 365 * 24 * 60 * 60 * 1000;
   private static final String RECURRING = ".schedule{AtFixedRate,WithFixedDelay}";
@@ -29,6 +33,9 @@ public final class SchedulingHooks {
         "org/springframework/scheduling/{,concurrent/ThreadPool}TaskScheduler" + RECURRING
       })
   public static Runnable idle(Object scheduler, Runnable job) {
+    if (Tasks.isForRequest()) {
+      return job;
+    }
     tell();
     return job == null ? null : () -> {};
   }
@@ -36,13 +43,16 @@ public final class SchedulingHooks {
   /** A timer's job is of a class that we cannot stand in for, so it runs once. */
   @Hook(kind = Hook.Kind.ADJUST, methods = "java/util/Timer.schedule{,AtFixedRate}")
   public static long postpone(Object timer, Object job, long delay, long period) {
+    if (Tasks.isForRequest()) {
+      return period;
+    }
     tell();
     return period > 0 ? CENTURY_MILLIS : period;
   }
 
   private static void tell() {
     Journal.notice(
-        "the app's scheduled jobs are switched off; to run them, add \"scheduling\" to `off`"
-            + " under [agent] in tapfuzz.toml");
+        "the app's scheduled jobs are switched off, so a request that waits for one will fail;"
+            + " to run them, add \"scheduling\" to `off` under [agent] in tapfuzz.toml");
   }
 }

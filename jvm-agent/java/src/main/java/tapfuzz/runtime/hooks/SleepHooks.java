@@ -2,13 +2,11 @@ package tapfuzz.runtime.hooks;
 
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
-import tapfuzz.runtime.Feature;
-import tapfuzz.runtime.Requests;
-import tapfuzz.runtime.Runaway;
+import tapfuzz.runtime.Sleeps;
 
-/** Shortens the sleeps of a request's handler. A background loop would spin without its own. */
+/** The ways to sleep. A sleep that the agent has taken over is left with no time. */
 public final class SleepHooks {
-  private static final Duration LONGEST = Duration.ofMillis(10);
+  private static final Duration LONGEST = Duration.ofNanos(Long.MAX_VALUE);
 
   private SleepHooks() {}
 
@@ -17,24 +15,23 @@ public final class SleepHooks {
     return inUnit(TimeUnit.MILLISECONDS, millis);
   }
 
-  @Hook(kind = Hook.Kind.ADJUST, functions = "java/lang/Thread.sleep")
+  @Hook(
+      kind = Hook.Kind.ADJUST,
+      functions = {
+        "java/lang/Thread.sleep",
+        "org/apache/commons/lang3/ThreadUtils.sleep{,Quietly}",
+        "com/google/common/util/concurrent/Uninterruptibles.sleepUninterruptibly"
+      })
   public static Duration duration(Duration time) {
-    return time != null && time.compareTo(LONGEST) > 0 && isCapped() ? LONGEST : time;
+    if (time == null || time.isNegative()) {
+      return time;
+    }
+    long nanos = time.compareTo(LONGEST) < 0 ? time.toNanos() : Long.MAX_VALUE;
+    return Sleeps.takeOver(nanos) ? Duration.ZERO : time;
   }
 
-  /** In a unit that is too coarse for the cap, the sleep is skipped. */
   @Hook(kind = Hook.Kind.ADJUST, methods = "java/util/concurrent/TimeUnit.sleep")
   public static long inUnit(TimeUnit unit, long time) {
-    boolean isCapped = unit != null && isCapped();
-    return isCapped ? Math.min(time, unit.convert(LONGEST.toNanos(), TimeUnit.NANOSECONDS)) : time;
-  }
-
-  /** A loop that sleeps turns too slowly for the count of its turns to stop it in time. */
-  private static boolean isCapped() {
-    boolean isHandling = Requests.isHandling();
-    if (isHandling && Feature.RUNAWAY.isOn()) {
-      Runaway.check();
-    }
-    return isHandling;
+    return unit != null && Sleeps.takeOver(unit.toNanos(time)) ? 0 : time;
   }
 }

@@ -11,13 +11,18 @@ import java.time.DayOfWeek;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.AbstractList;
+import java.util.AbstractMap;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Date;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
@@ -73,6 +78,13 @@ class AlikeTest {
     Collections.singletonMap("a", new SpyText()),
     new TreeMap<>(Collections.singletonMap(1, "a")),
     new SpyList(),
+    Collections.unmodifiableList(new SpyList()),
+    Collections.synchronizedList(Collections.unmodifiableList(new SpyList())),
+    new SpyList().subList(0, 1),
+    Collections.unmodifiableMap(new SpyMap()),
+    new SpyMap().keySet(),
+    new TreeSet<>(spySorted().navigableKeySet()).headSet("b"),
+    spySorted().headMap("b").keySet(),
     new StringBuilder("a"),
     new SpyText(),
     new SpyDecimal(),
@@ -147,6 +159,10 @@ class AlikeTest {
     Method probed = rewritten.getMethod(original.getName(), types);
     for (Object a : valuesOf(types[0])) {
       for (Object b : valuesOf(types[1])) {
+        if (a instanceof Collection || a instanceof Map) {
+          // A view keeps some of its answers, and so makes fewer calls the second time.
+          outcome(original, a, b);
+        }
         Recording recording = new Recording();
         assertEquals(outcome(original, a, b), outcome(probed, a, b));
         assertTrue(recording.records() > 0);
@@ -181,6 +197,20 @@ class AlikeTest {
   private static <T> T note(String call, T result) {
     CALLS.add(call);
     return result;
+  }
+
+  private static TreeMap<Object, Object> spySorted() {
+    TreeMap<Object, Object> sorted =
+        new TreeMap<>((a, b) -> note("compare", String.valueOf(a).compareTo(String.valueOf(b))));
+    sorted.put("a", 1);
+    return sorted;
+  }
+
+  private static final class SpyMap extends AbstractMap<String, String> {
+    @Override
+    public Set<Entry<String, String>> entrySet() {
+      return note("entrySet", Collections.singletonMap("a", "b").entrySet());
+    }
   }
 
   private static final class SpyText implements CharSequence {

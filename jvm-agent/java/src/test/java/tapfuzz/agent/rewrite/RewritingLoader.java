@@ -15,6 +15,7 @@ final class RewritingLoader extends ClassLoader {
   private final PlatformRewriter platform = new PlatformRewriter(Hooks.standard());
   private final String prefix;
   private final String[] libraries;
+  private final Set<String> packages = new TreeSet<>();
 
   int rewritten;
   final Set<String> entered = new TreeSet<>();
@@ -35,6 +36,15 @@ final class RewritingLoader extends ClassLoader {
     }
     rewritten += changed == null ? 0 : 1;
     byte[] bytes = changed == null ? original : changed;
+    // JDK 8 defines no package by itself, and libraries read their version from theirs.
+    String within = name.substring(0, Math.max(0, name.lastIndexOf('.')));
+    if (packages.add(within)) {
+      try {
+        definePackage(within, null, null, null, null, null, null, null);
+      } catch (IllegalArgumentException inParent) {
+        // That one serves as well.
+      }
+    }
     return defineClass(name, bytes, 0, bytes.length);
   }
 
