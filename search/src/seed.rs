@@ -45,7 +45,7 @@ pub(crate) fn run(lab: &mut Lab) -> Result<(), Stop> {
         if *count > SEEDS {
             continue;
         }
-        let trial = shortest_working(lab, example)?;
+        let trial = shortest_working(lab, example, *count == 1)?;
         // Without the agent, only a success tells the handler's reply from the router's.
         let is_telling = trial.succeeded || (trial.status.is_some() && lab.is_white_box());
         // A schema has said which segments are parameters.
@@ -92,15 +92,20 @@ pub(crate) fn adopt(lab: &mut Lab) -> Result<bool, Stop> {
 }
 
 /// The call with as few earlier ones as it takes to get the recorded kind of status. A call that
-/// has no recorded status is expected to succeed.
-fn shortest_working(lab: &mut Lab, example: &Example) -> Result<Rc<Trial>, Stop> {
+/// has no recorded status is expected to succeed, and only the first of an operation is worth
+/// the long preparations.
+fn shortest_working(lab: &mut Lab, example: &Example, is_first: bool) -> Result<Rc<Trial>, Stop> {
     let class = |status: Option<u16>| status.map(|status| status / 100);
     let as_recorded = |trial: &Trial| match example.status {
         None => trial.succeeded,
         _ if example.failed => trial.status.is_some(),
         status => class(trial.status) == class(status) && (trial.succeeded || status >= Some(300)),
     };
-    first_working(lab, preparations(lab, example), &as_recorded)
+    let mut tests = preparations(lab, example);
+    if example.status.is_none() && !is_first {
+        tests.truncate(1);
+    }
+    first_working(lab, tests, &as_recorded)
 }
 
 /// The first of `tests` that works time after time, for one of the users. Otherwise, the one that
@@ -110,7 +115,7 @@ fn first_working(
     tests: Vec<Test>,
     works: &dyn Fn(&Trial) -> bool,
 ) -> Result<Rc<Trial>, Stop> {
-    let mut nearest = None;
+    let mut nearest: Option<Rc<Trial>> = None;
     for test in tests {
         let mut trial = lab.run(test.clone())?;
         for user in &lab.model.options.other_users {
@@ -127,7 +132,19 @@ fn first_working(
         if works(&trial) {
             return Ok(trial);
         }
-        if writes && let Some(trial) = learn_unique(lab, &trial.test, works)? {
+        // A schema's example that has never worked is seldom refused for a value that is taken.
+        let may_clash = lab.model.api.examples[test.last().id as usize]
+            .status
+            .is_some()
+            || trial.status == Some(409)
+            || nearest.as_ref().map_or(
+                !trial.is_unauthorised && trial.status != Some(404),
+                |first| first.succeeded,
+            );
+        if writes
+            && may_clash
+            && let Some(trial) = learn_unique(lab, &trial.test, works)?
+        {
             return Ok(trial);
         }
         nearest.get_or_insert(trial);
