@@ -100,7 +100,8 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
     let mut substitution = Substitution::default();
     let mut walk = Walk::default();
     // The calls that each strategy has had. The one with the fewest goes next, so that none starves
-    // on a large API. Hints go before them all, since they are nearly always worth their one call.
+    // on a large API. Hints and the first rows for a query go before them all, since they are nearly
+    // always worth their one call.
     let mut spent = [
         (Strategy::Mend, 0),
         (Strategy::Walk, 0),
@@ -111,6 +112,7 @@ fn evolve(lab: &mut Lab) -> Result<(), Stop> {
     let mut idle = 0;
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
+        while rows::first(lab)? {}
         while let Some(lead) = lab.leads.pop_front() {
             substitution.follow(lab, lead)?;
         }

@@ -10,13 +10,15 @@ use tapfuzz_traffic::{Value, is_credential_name};
 
 use super::datum::{self, DAY};
 use crate::markers;
+use crate::rules::risk::mentions;
 use crate::solve::conform;
 
 /// New keys lie far above those that the app hands out.
 const KEYS: std::ops::Range<i64> = 900_000..1_000_000;
 const LONGEST_COPY: usize = 1024;
-/// The start of 2024, in seconds.
-const YEAR: i64 = 1_704_067_200;
+/// The start of 2024, and of 2036, in seconds. MariaDB's timestamps end in 2038.
+const PAST: i64 = 1_704_067_200;
+const FUTURE: i64 = 2_082_758_400;
 
 #[derive(Clone)]
 pub(super) struct Column {
@@ -96,7 +98,11 @@ impl Column {
         if let Some(sample) = sample.filter(|_| !is_key && (is_opaque || rng.random())) {
             return Some(sample.clone());
         }
-        let size = self.described.size.unwrap_or(u64::MAX);
+        let size = self
+            .described
+            .size
+            .filter(|&size| size > 0)
+            .unwrap_or(u64::MAX);
         let mut number = |largest: i64| match is_key && largest >= KEYS.end {
             true => rng.random_range(KEYS),
             false => rng.random_range((largest / 10).min(100)..=largest.min(9999)),
@@ -110,7 +116,12 @@ impl Column {
             Kind::Float => format!("{}.5", rng.random_range(10..80)),
             Kind::Boolean => rng.random::<bool>().to_string(),
             Kind::Date | Kind::Timestamp => {
-                let moment = YEAR + rng.random_range(0..365 * DAY);
+                // What has not ended yet is let further into the app.
+                let is_end = mentions(
+                    &words(&self.name),
+                    "until to end ends expiry expires expiration due deadline",
+                );
+                let moment = if is_end { FUTURE } else { PAST } + rng.random_range(0..365 * DAY);
                 return self.fit(&datum::at_seconds(&Value::String(String::new()), moment)?);
             }
             Kind::Time => format!(

@@ -125,6 +125,7 @@ impl<'c> Composer<'c> {
 
     /// Adds an update that changes nothing, so that the row's cells are part of the test.
     pub fn adopt(&mut self, table: &'c Table, row: &Value) -> Option<()> {
+        table.key_of(row)?;
         let mut draft = self.draft(table)?;
         (draft.cells, draft.old) = (row.clone(), Some(row.clone()));
         self.emit(draft, 0).map(drop)

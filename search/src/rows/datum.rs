@@ -10,7 +10,7 @@ use tapfuzz_traffic::Value;
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 pub(super) const DAY: i64 = 86_400;
 /// The widest first, since the other side may be the present, which moves on.
-const MARGINS: [i64; 6] = [3653 * DAY, 30 * DAY, DAY, 3600, 60, 1];
+const MARGINS: [i64; 6] = [366 * DAY, 30 * DAY, DAY, 3600, 60, 1];
 const COMPARED_CHARACTERS: usize = 64;
 
 pub(super) fn text(value: &Value) -> Option<&str> {

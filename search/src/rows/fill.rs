@@ -26,16 +26,29 @@ const CHANCES: [f64; 3] = [1.0, 0.0, 0.0];
 /// A statement's form, and how often the call has run it before.
 type Occurrence = (u64, usize);
 
-/// Works on the next waiting trial, and tells whether there was one.
-pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
-    let Some(trial) = lab.rows.waiting.pop_front() else {
+/// Works on the next call with a query that has never had rows, and tells whether there was one.
+pub(crate) fn first(lab: &mut Lab) -> Result<bool, Stop> {
+    let Some(test) = lab.rows.next_first(lab.model.api) else {
         return Ok(false);
     };
-    lab.rows.is_filling = true;
-    let filled = lab
-        .shorten(trial)
-        .and_then(|trial| extend(lab, &trial, &mut HashSet::new(), true));
-    lab.rows.is_filling = false;
+    chain(lab, |lab| lab.recall(test))
+}
+
+/// Likewise for any other waiting trial.
+pub(super) fn step(lab: &mut Lab) -> Result<bool, Stop> {
+    let Some(trial) = lab.rows.next_other(lab.model.api) else {
+        return Ok(false);
+    };
+    chain(lab, |lab| lab.shorten(trial))
+}
+
+fn chain(
+    lab: &mut Lab,
+    start: impl FnOnce(&mut Lab) -> Result<Rc<Trial>, Stop>,
+) -> Result<bool, Stop> {
+    lab.rows.backlog.is_filling = true;
+    let filled = start(lab).and_then(|trial| extend(lab, &trial, &mut HashSet::new(), true));
+    lab.rows.backlog.is_filling = false;
     filled.map(|()| true)
 }
 

@@ -5,6 +5,7 @@
 //! rows that are there. For the second, [`fill`] makes rows fit the request. Their cells are then
 //! fields like any other.
 
+mod backlog;
 mod breaches;
 mod column;
 mod compose;
@@ -17,8 +18,9 @@ mod row;
 mod table;
 #[cfg(test)]
 mod tests;
+mod vary;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -26,39 +28,39 @@ use indexmap::IndexSet;
 use tapfuzz_jvm_agent::{Hint, Query, Score, TargetId};
 use tapfuzz_traffic::Value;
 
+use self::backlog::Backlog;
 use self::breaches::Breaches;
-pub(crate) use self::fill::step;
+pub(crate) use self::fill::first;
+
 pub(crate) use self::mutate::mutate;
 use self::nearest::Nearest;
 use self::query::{Filter, Patterns};
 use self::row::World;
 pub(crate) use self::row::{follow, is_content};
 use self::table::Tables;
-use crate::archive::Gain;
-use crate::lab::Trial;
+use self::vary::Variety;
+use crate::lab::Lab;
 use crate::model::Model;
-use crate::{Executor, Step, Technique, Test};
+use crate::{Executor, Step, Stop, Technique, Test};
 
 const KEPT_STATEMENTS: usize = 4096;
 const GOALS: usize = 8192;
-const WAITING: usize = 256;
 
 /// What the search knows of the app's queries.
 #[derive(Default)]
 pub(crate) struct Guide {
     tables: Rc<Tables>,
-    /// How many tables the executor had when they were last taken in.
-    described: usize,
+    /// How many tables the executor had when they were last taken in, and whether it restored them.
+    described: (usize, bool),
     patterns: Rc<Patterns>,
     statements: HashMap<String, Option<Statement>>,
     /// By operation and by the form of the statement.
     goals: HashMap<(usize, u64), Goal>,
     /// The tables that each operation reads.
     read: HashMap<usize, IndexSet<String>>,
-    /// Trials with a query to be given rows.
-    waiting: VecDeque<Rc<Trial>>,
-    is_filling: bool,
+    backlog: Backlog,
     breaches: Breaches,
+    variety: Variety,
 }
 
 #[derive(Clone)]
@@ -76,6 +78,11 @@ struct Goal {
     sightings: u32,
     /// How many times rows have been made for it.
     tries: u32,
+}
+
+/// Works on the next test that waits for rows, and tells whether there was one.
+pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
+    Ok(fill::step(lab)? || vary::step(lab)?)
 }
 
 impl Guide {
@@ -131,31 +138,6 @@ impl Guide {
         }
     }
 
-    /// Keeps a trial for [`step`] if it is new, or one of its queries has not had rows of ours.
-    pub fn offer(&mut self, operation: usize, trial: &Rc<Trial>, gain: Gain) {
-        let mut is_wanted = false;
-        for query in trial
-            .feedback
-            .queries
-            .iter()
-            .filter(|_| !self.is_filling)
-            .collect::<Vec<_>>()
-        {
-            let form = self.statement(query).map(|statement| statement.form);
-            if let Some(goal) = form.and_then(|form| self.goals.get_mut(&(operation, form))) {
-                goal.sightings = goal.sightings.saturating_add(1);
-                is_wanted |= goal.is_worth_a_try()
-                    && match gain {
-                        Gain::Covered => !query.found || !goal.has_found_own,
-                        _ => !goal.has_found_own && goal.sightings.is_power_of_two(),
-                    };
-            }
-        }
-        if is_wanted && self.waiting.len() < WAITING {
-            self.waiting.push_back(trial.clone());
-        }
-    }
-
     /// See [`breaches`].
     pub fn admits(&mut self, test: &Test) -> bool {
         !test.has_rows() || self.breaches.admit(test, &self.tables)
@@ -163,8 +145,11 @@ impl Guide {
 
     /// Reads a query unless its text is known, and tells whether it has a filter.
     fn learn(&mut self, query: &Query, executor: &mut dyn Executor) -> bool {
-        let described = executor.tables().len();
-        if described != std::mem::replace(&mut self.described, described) {
+        let described = (executor.tables().len(), executor.restores());
+        if described != self.described {
+            if std::mem::replace(&mut self.described, described).1 != described.1 {
+                self.tables = Rc::default();
+            }
             Rc::make_mut(&mut self.tables).learn(executor, &[]);
             self.statements.clear();
         }
@@ -226,12 +211,6 @@ impl Guide {
                 .extend(filter.sources.iter().cloned());
         }
         self.goals.get_mut(&(operation, form))
-    }
-}
-
-impl Goal {
-    fn is_worth_a_try(&self) -> bool {
-        self.tries < if self.has_found_own { 6 } else { 16 }
     }
 }
 

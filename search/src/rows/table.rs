@@ -80,16 +80,14 @@ impl Tables {
             if self.find(name).is_none() {
                 self.0.push(Table {
                     name: name.clone(),
-                    is_writable: true,
+                    is_writable: executor.restores(),
                     is_collection: true,
                     keys: vec![vec![ID.into()]],
                     ..Table::default()
                 });
             }
         }
-        for table in &mut self.0 {
-            table.is_writable &= executor.restores();
-        }
+
         if self.0.len() > first {
             let entities = executor.entities().unwrap_or_default();
             for entity in serde_json::from_str(&entities).unwrap_or_else(|_| Vec::new()) {
@@ -153,7 +151,7 @@ impl Table {
             .chain(&described.unique);
         let mut table = Table {
             name: described.name.clone(),
-            is_writable: true,
+            is_writable: described.is_writable,
             is_collection: described.engine == Engine::MongoDb,
             columns: described.columns.iter().map(Column::new).collect(),
             keys: keys.filter(|key| !key.is_empty()).cloned().collect(),

@@ -47,6 +47,7 @@ fn table(name: &str, columns: &[(&str, Kind)], checks: &[&str], rows: &str) -> T
             Engine::H2
         },
 
+        is_writable: true,
         columns: columns.iter().map(column).collect(),
         primary_key: vec![if columns.is_empty() { "_id" } else { "ID" }.into()],
         unique: Vec::new(),

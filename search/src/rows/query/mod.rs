@@ -134,7 +134,7 @@ impl Condition {
             (left, Term::Now) => {
                 let moment = match relation {
                     Relation::Less | Relation::LessOrEqual => "2020-01-01T00:00:00",
-                    _ => "2080-01-01T00:00:00",
+                    _ => "2036-01-01T00:00:00",
                 };
                 Condition::Compare(left, relation, Term::text(moment))
             }

@@ -35,8 +35,9 @@ impl Structure<'_> {
         let mut edits = self.change_all(found, |field| {
             let new = conform(schema, field.value, &field.place.to_string());
             // Outside JSON a value has no type.
-            let is_json =
-                Area::of(&field.place) == Some(Area::Body) || views::is_inside_string(&field.place);
+            let is_json = Area::of(&field.place) == Some(Area::Body)
+                || field.is_cell()
+                || views::is_inside_string(&field.place);
             let is_same = !is_json && new.text().is_some() && new.text() == field.value.text();
             if is_same { field.value.clone() } else { new }
         });

@@ -9,9 +9,11 @@ import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
+import java.time.temporal.Temporal;
 import java.util.ArrayList;
 import java.util.Date;
 import java.util.List;
+import java.util.regex.Pattern;
 import tapfuzz.agent.database.Engine;
 import tapfuzz.agent.database.Query;
 import tapfuzz.runtime.QueryLog;
@@ -24,10 +26,12 @@ public final class Queries {
   private static final int LONGEST_VALUE = 1024;
   private static final int MOST_VALUES = 512;
 
+  private static final Pattern INSERT = Pattern.compile("(?is)\\s*(/\\*.*?\\*/\\s*)?insert\\b");
+
   private Queries() {}
 
   public static void report(Query query) {
-    if (query.found >= 0 && !query.text.regionMatches(true, 0, "insert", 0, "insert".length())) {
+    if (query.found >= 0 && !INSERT.matcher(query.text).lookingAt()) {
       boolean isSql = query.engine != Engine.MONGODB;
       QueryLog.add(query.text, isSql, query.found > 0, () -> Json.write(plain(query.values)));
     }
@@ -76,7 +80,7 @@ public final class Queries {
       return moment(new Timestamp(((Date) value).getTime()));
     }
     if (value instanceof OffsetDateTime || value instanceof ZonedDateTime) {
-      return Instant.from((java.time.temporal.Temporal) value);
+      return Instant.from((Temporal) value);
     }
     return value instanceof LocalDateTime
         ? DateTimeFormatter.ISO_LOCAL_DATE_TIME.format((LocalDateTime) value)

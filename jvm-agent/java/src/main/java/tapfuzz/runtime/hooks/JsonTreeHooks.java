@@ -48,7 +48,6 @@ public final class JsonTreeHooks {
       methods = {
         JACKSON + "{get,path,has,hasNonNull,required,optional,findValue,findPath}",
         GSON + "{get,has,getAsJson{Object,Array,Primitive}}",
-        "org/bson/Document.{containsKey,get{,String,Integer,Long,Double,Boolean}}",
         ORG_JSON
       })
   public static void member(Object tree, String key, int id) {
@@ -80,6 +79,16 @@ public final class JsonTreeHooks {
     } else if (node != null && index >= 0) {
       Outcomes.cover(id + 1);
       CollectionHooks.missItem(id, node.seen(), index);
+    }
+  }
+
+  @Hook(
+      kind = Hook.Kind.PARSE,
+      more = true,
+      methods = "org/bson/Document.{containsKey,get{,String,Integer,Long,Double,Boolean}}")
+  public static void field(Object document, Object key, int id) {
+    if (key instanceof String) {
+      member(document, (String) key, id);
     }
   }
 

@@ -1,0 +1,179 @@
+//! The cases of `fixtures/stores` are solved on each database, and not with rows switched off.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::support::{Engine, Server};
+use crate::tapfuzz::{Bench, Ran, call, get};
+
+const MEMORY: &str = "jdbc:h2:mem:stores";
+const CASES: &str = "filtered?q=north joined?q=a@b.test secret?q=12 nested?q=rent updated?q=x \
+                     existing?q=card";
+
+static JAR: LazyLock<String> = LazyLock::new(|| {
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/stores");
+    let mut maven = Command::new("mvn");
+    maven.args(["--batch-mode", "--quiet", "-Dmaven.test.skip", "package"]);
+    maven.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1");
+    let output = maven.current_dir(fixture).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{said}");
+    format!("{fixture}/target/app.jar")
+});
+
+/// With this set, each search is made with ten seeds and the whole budget.
+fn is_thorough() -> bool {
+    std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some()
+}
+
+/// The app on one database, with a recording.
+struct Stores {
+    bench: Bench,
+    app: Vec<String>,
+}
+
+impl Stores {
+    fn new(database: &str, paths: &str) -> Stores {
+        let entries = paths
+            .split_whitespace()
+            .map(|path| match path.starts_with("write") {
+                true => call(&format!("POST /{path}"), Value::Null, json!({})),
+                false => get(&format!("/{path}")),
+            });
+        let bench = Bench::new(&entries.collect::<Vec<_>>());
+        let java = [
+            "java",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-jar",
+            &JAR,
+        ];
+        let port = bench.port.to_string();
+        let app = java.into_iter().chain([&*port]).chain(database.split(' '));
+        let app = app.map(str::to_owned).collect();
+        Stores { bench, app }
+    }
+
+    fn run(&self, words: &str) -> Ran {
+        let mut command = self
+            .bench
+            .command(&format!("{words} --target URL"), &self.app);
+        command.env("TAPFUZZ_HOME", self.bench.path("home"));
+        command.output().unwrap().into()
+    }
+
+    /// What the app has printed after `prefix`, line by line.
+    fn printed(&self, prefix: &str) -> Vec<String> {
+        let log = fs::read_to_string(self.bench.path("tapfuzz-out/app.log")).unwrap();
+        let lines = log.lines().filter_map(|line| line.strip_prefix(prefix));
+        lines.map(str::to_owned).collect()
+    }
+
+    /// The cases that a search passes.
+    fn search(&self, seed: u32, flags: &str) -> BTreeSet<String> {
+        let calls = if is_thorough() { 2000 } else { 700 };
+        let ran = self.run(&format!(
+            "fuzz app.har --calls {calls} --seed {seed}{flags}"
+        ));
+        assert!(ran.stdout.contains(" calls in "), "{}", ran.stderr);
+        self.printed("solved ").into_iter().collect()
+    }
+
+    #[track_caller]
+    fn solves_all(&self, flags: &str) {
+        for seed in 1..=if is_thorough() { 10 } else { 1 } {
+            let solved = self.search(seed, flags);
+            let cases: BTreeSet<_> = self.printed("case ").into_iter().collect();
+            assert!(!cases.is_empty());
+            assert_eq!(solved, cases, "seed {seed}");
+        }
+    }
+
+    #[track_caller]
+    fn solves_none_without_rows(&self, flags: &str) {
+        self.bench.write("tapfuzz.toml", "[fuzz]\noff = ['rows']");
+        assert_eq!(self.search(1, flags), BTreeSet::new());
+    }
+}
+
+fn needs_rows(engine: Engine, paths: &str) {
+    let server = Server::start(engine);
+    let stores = Stores::new(&server.url(), paths);
+    stores.solves_all(" --reset-db");
+    if is_thorough() {
+        stores.solves_none_without_rows(" --reset-db");
+    }
+}
+
+#[test]
+fn h2() {
+    // One statement is more than the parser takes.
+    let stores = Stores::new(MEMORY, &format!("{CASES} odd"));
+    stores.solves_all("");
+    stores.solves_none_without_rows("");
+}
+
+#[test]
+fn postgresql() {
+    needs_rows(Engine::PostgreSql, CASES);
+}
+
+#[test]
+fn mariadb() {
+    needs_rows(Engine::MariaDb, CASES);
+}
+
+#[test]
+fn mongodb() {
+    needs_rows(Engine::MongoDb, &format!("{CASES} mapped?q=gift"));
+}
+
+#[test]
+fn a_database_that_is_only_read_gives_its_keys() {
+    let server = Server::start(Engine::PostgreSql);
+    let solved = Stores::new(&server.url(), CASES).search(1, "");
+    assert_eq!(solved, ["existing".to_owned()].into());
+}
+
+#[test]
+fn rows_keep_to_entities_but_for_a_few() {
+    let stores = Stores::new(
+        &format!("{MEMORY} jpa"),
+        "mapped?q=gift lazy?q=12 loaded?q=gift",
+    );
+    stores.solves_all("");
+    let loaded = stores.printed("loaded ");
+    let is_sound = |row: &&String| {
+        let (tries, code) = row.split_once(' ').unwrap();
+        tries.parse::<i32>().unwrap() <= 3 && (code == "null" || code.find('-') == Some(3))
+    };
+    let sound = loaded.iter().filter(is_sound).count();
+    assert!(sound > 0 && sound * 4 >= loaded.len() * 3, "{loaded:?}");
+    assert!(
+        !stores.bench.findings().is_empty(),
+        "no row made Hibernate throw"
+    );
+}
+
+#[test]
+fn a_finding_has_rows_only_if_it_needs_them_and_replay_puts_them_in() {
+    let stores = Stores::new(MEMORY, "share?q=3 write?q=hello notes");
+    let ran = stores.run("fuzz app.har --calls 700 --seed 1").exits(1);
+    let findings = stores.bench.findings();
+    let has_rows = |exception: &str| {
+        let is_it = |finding: &&Value| finding["exception"]["class"] == exception;
+        let finding = findings.iter().map(|(_, finding)| finding).find(is_it);
+        finding.expect(exception)["test"]
+            .to_string()
+            .contains(r#""rows""#)
+    };
+    assert!(has_rows("java.lang.IllegalStateException"));
+    assert!(!has_rows("java.lang.StringIndexOutOfBoundsException"));
+    ran.prints("rows");
+    let replayed = stores.run("replay tapfuzz-out").exits(1);
+    assert!(!replayed.stdout.contains("gone"), "{}", replayed.stdout);
+}
