@@ -199,7 +199,10 @@ pub fn put_back(runner: &mut Runner) -> Result<()> {
     for notice in runner.take_notices() {
         log(&format!("warning: {}", printable(&notice)));
     }
-    result
+    if result? {
+        log("the database is back as it was before the run");
+    }
+    Ok(())
 }
 
 /// For a stop that comes before there is anything to show.

@@ -252,9 +252,7 @@ fn keeps(server: &Server, url: &str, before: &str) {
             .unwrap_err()
             .contains("the run is over")
     );
-    if engine == Engine::H2 {
-        app.send("POST /run", "CHECKPOINT SYNC").unwrap();
-    }
+
     drop(app);
     assert_eq!(server.dump(), before);
 }
@@ -321,6 +319,34 @@ fn mongodb_by_the_reactive_driver() {
         &server,
         &(server.url() + "?appName=reactive"),
         &server.load(),
+    );
+}
+
+#[test]
+fn what_another_program_writes_is_undone_and_kept_aside() {
+    let server = Server::start(Engine::PostgreSql);
+    server.load();
+    let mut app = Watched::start(|port| ledger(server.engine, &server.url(), port));
+    let baseline = app.contents();
+    server.sql("INSERT INTO tags VALUES ('stranger', 0)");
+    app.restore();
+    assert_ne!(
+        app.contents(),
+        baseline,
+        "with no write seen, nothing is read"
+    );
+    app.ask(Question::Restore { everything: true });
+    assert_eq!(app.contents(), baseline);
+    let notice = app.agent.notices().concat();
+    let aside = std::fs::read_to_string(notice.rsplit(' ').next().unwrap());
+    assert!(aside.expect(&notice).contains("stranger"));
+
+    server.sql("DELETE FROM tags");
+    app.restore();
+    assert_eq!(
+        app.contents(),
+        baseline,
+        "from then on, each test is suspected"
     );
 }
 

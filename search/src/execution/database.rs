@@ -10,8 +10,9 @@ use tapfuzz_jvm_agent::Agent;
 use tapfuzz_jvm_agent::database::{Answer, Question, Table, Terms, When};
 use tapfuzz_traffic::Value;
 
-use super::Setup;
+use super::client::is_listening;
 use super::line::Line;
+use super::{Setup, wire};
 use crate::Test;
 
 const MAX_DATABASE: u64 = 256 << 20;
@@ -30,6 +31,8 @@ pub(super) struct Database {
     tests: u64,
     drifts: u64,
     has_given_up: bool,
+    /// A call that has written, with its credentials.
+    pub latest_write: Option<Call>,
     /// The latest life in which a test ran without its rows, to have the app connect.
     awaited_in: u32,
 }
@@ -67,6 +70,7 @@ impl Database {
             tests: 0,
             drifts: 0,
             has_given_up: false,
+            latest_write: None,
             awaited_in: 0,
         })
     }
@@ -147,10 +151,10 @@ impl Database {
             .collect()
     }
 
-    /// Puts back all that this run has saved. The app can then write no more.
-    pub fn put_back(&mut self, line: &mut Line) -> Result<()> {
+    /// Puts back all that this run has saved, and tells if there was any. The app can then write no more.
+    pub fn put_back(&mut self, line: &mut Line) -> Result<bool> {
         if !line.setup.reset_db || self.terms.is_ending || self.terms.saved().is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         self.terms.is_ending = true;
         let mut cause = self.ask(line, &Question::PutBack).err();
@@ -159,7 +163,7 @@ impl Database {
             cause = cause.or(self.put_back_by_new_app(line).err());
         }
         match self.terms.saved().first() {
-            None => Ok(()),
+            None => Ok(true),
             Some(file) => bail!(
                 "the database could not be put back ({:#}); its contents are safe in {}, and the \
                  next run with --reset-db tries again",
@@ -177,6 +181,13 @@ impl Database {
         line.app.relaunch(&line.setup, &line.client)?;
         let deadline = Instant::now() + line.setup.ready_timeout;
         while !self.terms.saved().is_empty() {
+            let target = &line.setup.target;
+            if let Some(call) = self.latest_write.take_if(|_| is_listening(target)) {
+                // A lazy pool connects only when it is called. The agent then refuses the write.
+                line.client
+                    .send(target, &wire::request(target, &call)?)
+                    .ok();
+            }
             if let Some(how) = line.app.process_end(Duration::from_millis(50)) {
                 bail!("the app was started for that, and {how}");
             }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use tapfuzz_infer::{Api, Call};
+use tapfuzz_infer::{Api, Call, Part};
 use tapfuzz_jvm_agent::database::{Table, When};
 use tapfuzz_jvm_agent::{Agent, Feedback, Target, TargetId};
 use tapfuzz_traffic::Value;
@@ -107,8 +107,9 @@ impl Runner {
         Ok(())
     }
 
-    /// Puts back the databases that `reset_db` has let the run change. No test can follow.
-    pub fn put_back(&mut self) -> anyhow::Result<()> {
+    /// Puts back the databases that `reset_db` has let the run change, and tells if there were any.
+    /// No test can follow.
+    pub fn put_back(&mut self) -> anyhow::Result<bool> {
         self.database.put_back(&mut self.line)
     }
 
@@ -230,6 +231,9 @@ impl Runner {
         self.has_new_session |= renews && self.restores();
         step.wrote = Database::writes(&mut self.line) != writes;
         step.refused_rows = refused_rows;
+        if step.wrote && self.line.setup.reset_db && step.sent.part(Part::Rows).is_none() {
+            self.database.latest_write = Some(self.keys.pass(user).sign(&step.sent).into_owned());
+        }
         self.keys.note(user, &step, renews);
         if call.user.is_none() && self.keys.login.iter().all(|login| login.id != call.id) {
             self.keys.session.follow_cookies(&step);

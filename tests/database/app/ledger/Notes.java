@@ -29,9 +29,14 @@ public final class Notes {
   public static void main(String[] args) throws Exception {
     connection = DriverManager.getConnection("jdbc:h2:mem:notes");
     run("CREATE TABLE sessions (token VARCHAR(40), since INT)");
-    run("CREATE TABLE mottos AS SELECT 'onward' AS words");
+    run("CREATE TABLE mottos (words VARCHAR(10))");
     run("CREATE TABLE notes (id IDENTITY PRIMARY KEY, title VARCHAR(30) UNIQUE, stars INT)");
     Http.serve(args[0], Notes::handle);
+    // Seeding goes on after the port is open.
+    for (long end = System.nanoTime() + 500_000_000L; System.nanoTime() < end; ) {
+      run("DELETE FROM mottos");
+    }
+    run("INSERT INTO mottos VALUES ('onward')");
   }
 
   private static String handle(String line, String body, HttpExchange exchange) throws Exception {
@@ -64,7 +69,7 @@ public final class Notes {
         run("SELECT SUM(100 / stars) FROM notes");
         return "{}";
       case "GET /motto":
-        if (isMottoGone) {
+        if (isMottoGone || run("SELECT COUNT(*) FROM mottos") == 0) {
           throw new Http.Refused(404);
         }
         return "{}";

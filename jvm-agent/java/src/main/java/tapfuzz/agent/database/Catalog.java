@@ -52,6 +52,9 @@ final class Catalog {
   final Set<String> views = new HashSet<>();
   final Set<String> neighbours = new HashSet<>();
 
+  /** In lower case too: tables whose rows lie in another database. */
+  final Set<String> foreign = new HashSet<>();
+
   String home;
 
   private final Map<String, List<Table>> tablesByWord = new HashMap<>();

@@ -167,8 +167,8 @@ public final class Databases {
 
   private static void start() throws InterruptedException {
     long start = System.nanoTime();
-    while (keepers.values().stream().anyMatch(keeper -> keeper.store() != null)
-        && (System.nanoTime() - lastWrite < QUIET_NANOS || isStarting())
+    while (terms != null
+        && (isSeeding() || isStarting())
         && System.nanoTime() - start < SEEDING_NANOS) {
       Thread.sleep(20);
     }
@@ -182,11 +182,19 @@ public final class Databases {
     }
   }
 
+  private static boolean isSeeding() {
+    return System.nanoTime() - lastWrite < QUIET_NANOS
+        && keepers.values().stream().anyMatch(keeper -> keeper.store() != null);
+  }
+
   /** Spring Boot opens its port before it calls the runners that seed a database. */
   private static boolean isStarting() {
+    StackTraceElement[] stack = main.getStackTrace();
+    boolean computes = stack.length > 0 && !stack[0].isNativeMethod();
     return main.getState() != Thread.State.WAITING
-        && Arrays.stream(main.getStackTrace())
-            .anyMatch(frame -> frame.getClassName().endsWith(".boot.SpringApplication"));
+        && (computes
+            || Arrays.stream(stack)
+                .anyMatch(f -> f.getClassName().endsWith(".boot.SpringApplication")));
   }
 
   private static void requireSafety() throws IOException {

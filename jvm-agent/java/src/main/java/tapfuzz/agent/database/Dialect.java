@@ -62,6 +62,9 @@ abstract class Dialect {
   /** Comes after the transaction, however that ended. */
   abstract void resume(Connection connection) throws SQLException;
 
+  /** Returns once all commits would outlive the app. A server sees to that itself. */
+  void flush(Connection connection) throws SQLException, InterruptedException {}
+
   String quote(String name) {
     return '"' + name.replace("\"", "\"\"") + '"';
   }

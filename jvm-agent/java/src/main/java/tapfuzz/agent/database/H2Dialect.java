@@ -21,6 +21,9 @@ final class H2Dialect extends Dialect {
   private static final String OWN =
       " WHERE UPPER(TABLE_SCHEMA) NOT IN ('INFORMATION_SCHEMA', 'PG_CATALOG')";
 
+  /** Well past the time for which H2 keeps a commit in memory by default. */
+  private static final int WRITE_DELAY_MILLIS = 2000;
+
   private boolean isOld;
   private boolean maySuspend = true;
   private boolean isSuspended;
@@ -61,12 +64,14 @@ final class H2Dialect extends Dialect {
     for (Map<String, String> row :
         query(connection, "SELECT * FROM INFORMATION_SCHEMA.TABLES" + OWN)) {
       String storage = String.valueOf(row.get("STORAGE_TYPE"));
-      // A linked table is another database's, and a temporary one is a connection's.
+
       if (row.get("TABLE_TYPE").matches("(BASE )?TABLE") && storage.matches("CACHED|MEMORY")) {
         Table table = catalog.addTable(row.get("TABLE_SCHEMA"), row.get("TABLE_NAME"));
         surveyKeys(connection.getMetaData(), catalog, row.get("TABLE_SCHEMA"), table);
       } else if (row.get("TABLE_TYPE").equals("VIEW")) {
         catalog.views.add(Catalog.word(row.get("TABLE_NAME")));
+      } else if ((row.get("TABLE_TYPE") + storage).contains("TABLE LINK")) {
+        catalog.foreign.add(Catalog.word(row.get("TABLE_NAME")));
       }
     }
     surveyColumns(connection, catalog);
@@ -230,6 +235,17 @@ final class H2Dialect extends Dialect {
     if (isSuspended) {
       isSuspended = false;
       SqlStore.execute(connection, "SET REFERENTIAL_INTEGRITY TRUE");
+    }
+  }
+
+  @Override
+  void flush(Connection connection) throws SQLException, InterruptedException {
+    try {
+      SqlStore.execute(connection, "CHECKPOINT SYNC");
+    } catch (SQLException notAdmin) {
+      Thread.sleep(WRITE_DELAY_MILLIS);
+      // That fails if the database was closed meanwhile.
+      value(connection, "CALL 1");
     }
   }
 

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.WeakHashMap;
 import java.util.concurrent.Callable;
@@ -79,8 +80,11 @@ final class JdbcTaps {
     } else {
       url = (String) Reflect.call(source, "getURL");
       boolean isGiven = arguments.length == 2;
-      settings.put("user", isGiven ? arguments[0] : Reflect.call(source, "getUser"));
-      settings.put("password", isGiven ? arguments[1] : Reflect.call(source, "getPassword"));
+      settings.put(
+          "user", Objects.toString(isGiven ? arguments[0] : Reflect.call(source, "getUser"), ""));
+      settings.put(
+          "password",
+          Objects.toString(isGiven ? arguments[1] : Reflect.call(source, "getPassword"), ""));
     }
     Class<?> type = Class.forName("org.h2.Driver", true, source.getClass().getClassLoader());
     String plain = url.replaceAll("(?i);\\s*INIT=(?:[^;\\\\]++|\\\\.)*+", "");

@@ -15,6 +15,7 @@ final class Keeper {
   /** Past this many different changes, it is cheaper to compare everything. */
   private static final int MOST_CHANGES = 2000;
 
+  private static final int SUSPECTED_TESTS = 32;
   private static final Change ANYTHING = new Change(Change.Kind.UNKNOWN, Collections.emptySet());
 
   final String name;
@@ -38,14 +39,19 @@ final class Keeper {
   private volatile boolean isSealed;
   private Snapshot baseline;
 
-  /** Writes have passed us by, so those that we see no longer tell where to look. */
-  private boolean hasUnseenWrites;
+  /** For how many more tests everything is compared, since writes have passed us by. */
+  private int suspicion;
+
+  /** Whether {@link #failure} ends the run. */
+  private volatile boolean matters;
 
   Keeper(String name, boolean isInMemory, Callable<Store> opener, Terms terms) {
     this.name = name;
     this.isInMemory = isInMemory;
     this.opener = opener;
     this.terms = terms;
+    // An app may connect to a server with no database named, only to make its own.
+    matters = !name.endsWith("/");
   }
 
   Store store() {
@@ -57,7 +63,7 @@ final class Keeper {
   }
 
   String failure() {
-    return failure;
+    return matters ? failure : null;
   }
 
   boolean isSaved() {
@@ -160,8 +166,10 @@ final class Keeper {
     if (isSealed) {
       throw new Refusal("the run is over, and the database has been put back");
     }
-    // What the app writes as it starts, it would write without us. It then fails with our words.
+    // What the app writes as it starts, it would write without us.
     if (failure != null && Databases.hasStarted()) {
+      matters = true;
+      Shared.countDatabaseWrite();
       throw new Refusal(failure);
     }
     String objection = safe == null ? null : safe.objection(change);
@@ -201,7 +209,8 @@ final class Keeper {
   }
 
   /** Tells whether there was anything to undo. */
-  synchronized boolean restore(boolean everything) throws Exception {
+  synchronized boolean restore(boolean isAuditDue) throws Exception {
+    boolean everything = isAuditDue || suspicion > 0;
     if (baseline == null || isSealed) {
       return false;
     }
@@ -215,11 +224,14 @@ final class Keeper {
     if (taken.stream().anyMatch(Change::defines)) {
       followSchema();
     }
-    if (hasUnseenWrites) {
-      taken.add(ANYTHING);
-    }
     store.undo(baseline, taken);
-    return (everything && audit()) || !taken.isEmpty();
+    boolean hasUnseen = everything && audit();
+    suspicion = hasUnseen ? SUSPECTED_TESTS : Math.max(suspicion - 1, 0);
+    if (suspicion > 0) {
+      // So that we are asked again after the next test, whatever it is seen to do.
+      Shared.countDatabaseWrite();
+    }
+    return hasUnseen || !taken.isEmpty();
   }
 
   /** A table that a test has made stays, as the app may count on it from then on. */
@@ -240,7 +252,7 @@ final class Keeper {
 
   /** Looks for writes that came by another road, as from a program that the app runs. */
   private boolean audit() throws Exception {
-    Snapshot now = store.read(terms.noLimit());
+    Snapshot now = store.contents(terms.noLimit());
     Set<String> claims = safe == null ? Collections.emptySet() : safe.claims();
     List<String> differing = store.differences(baseline, now, claims);
     synchronized (changes) {
@@ -253,7 +265,7 @@ final class Keeper {
     if (safe != null) {
       safe.keepUnseen(differing, now);
     }
-    hasUnseenWrites = true;
+
     store.undo(baseline, Collections.singleton(ANYTHING));
     return true;
   }

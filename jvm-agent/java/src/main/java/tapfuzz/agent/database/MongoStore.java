@@ -170,7 +170,7 @@ final class MongoStore implements Store {
   }
 
   @Override
-  public Snapshot read(Snapshot.Allowance allowance) throws Exception {
+  public Snapshot contents(Snapshot.Allowance allowance) throws Exception {
     Snapshot snapshot = new Snapshot();
     for (Map.Entry<String, String> shape : shapes(Json.object()).entrySet()) {
       List<List<String>> rows = find(shape.getKey(), Integer.MAX_VALUE, allowance);

@@ -1,5 +1,6 @@
 package tapfuzz.agent.database;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import tapfuzz.agent.database.Change.Kind;
@@ -21,6 +23,7 @@ import tapfuzz.runtime.Reflect;
 final class MongoTaps {
   private static final int OP_QUERY = 2004;
   private static final int OP_MSG = 2013;
+  private static final String SERVERS_OWN = "admin|local|config";
 
   private static final Pattern WRITES = Pattern.compile("(?i)insert|update|delete|findAndModify");
   private static final Pattern DEFINES = Pattern.compile("create|drop|(create|drop|delete)Indexes");
@@ -39,7 +42,7 @@ final class MongoTaps {
   private MongoTaps() {}
 
   static void opened(Object client, String database) {
-    if (database.matches("admin|local|config")) {
+    if (database.matches(SERVERS_OWN)) {
       return;
     }
     Set<String> known = opened.computeIfAbsent(client, c -> ConcurrentHashMap.newKeySet());
@@ -52,16 +55,18 @@ final class MongoTaps {
     }
   }
 
-  /** Null for a client that only wraps another. */
+  /** The hosts that a client was given. Versions differ in where they keep them. */
   private static String hosts(Object client) {
-    Object settings = Reflect.chain(client, "getClusterDescription", "getClusterSettings");
+    Object settings = Reflect.call(Reflect.field(client, "cluster"), "getSettings");
     if (settings == null) {
-      settings = Reflect.call(Reflect.field(client, "cluster"), "getSettings");
+      settings = Reflect.chain(client, "getClusterDescription", "getClusterSettings");
     }
     Object hosts = Reflect.first(settings, "getSrvHost", "getHosts");
-    return hosts == null
-        ? null
-        : hosts.toString().replaceAll("[\\[\\] ]", "").replace("localhost", "127.0.0.1");
+    if (hosts == null) {
+      Object delegate = Reflect.field(client, "delegate");
+      return delegate == null ? null : hosts(delegate);
+    }
+    return hosts.toString().replaceAll("[\\[\\] ]", "").replace("localhost", "127.0.0.1");
   }
 
   static void sending(Object message, Object output) throws ReflectiveOperationException {
@@ -162,6 +167,13 @@ final class MongoTaps {
     Set<String> names = new HashSet<>(Collections.singleton(collection));
     names.remove(null);
     Change change = new Change(kind, names, names, null, null);
+    if (!keepers.containsKey(database)) {
+      Callable<Store> unknown =
+          () -> {
+            throw new IOException("the agent did not see how the app connected");
+          };
+      Databases.keeper("mongodb:///" + database, false, unknown).writing(change);
+    }
     for (Keeper keeper : keepers.getOrDefault(database, Collections.emptySet())) {
       keeper.writing(change);
     }

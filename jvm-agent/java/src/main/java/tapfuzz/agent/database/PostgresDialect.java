@@ -29,7 +29,7 @@ final class PostgresDialect extends Dialect {
           + " has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') AS writes,"
           + " has_table_privilege(c.oid, 'SELECT') AS reads, has_table_privilege(c.oid, 'INSERT')"
           + " AND has_table_privilege(c.oid, 'DELETE') AS mends"
-          + (" FROM pg_class c" + SCHEMA + " WHERE c.relkind IN ('r', 'p', 'v') AND " + OWN)
+          + (" FROM pg_class c" + SCHEMA + " WHERE c.relkind IN ('r', 'p', 'v', 'f') AND " + OWN)
           + " ORDER BY 1, 2";
 
   private static final String COLUMNS =
@@ -137,7 +137,9 @@ final class PostgresDialect extends Dialect {
     for (Map<String, String> row : query(connection, RELATIONS)) {
       String name = row.get("t");
       boolean isReadable = isYes(row.get("sees")) && isYes(row.get("reads"));
-      if (row.get("relkind").equals("v") || isYes(row.get("relispartition"))) {
+      if (row.get("relkind").equals("f")) {
+        catalog.foreign.add(Catalog.word(name));
+      } else if (row.get("relkind").equals("v") || isYes(row.get("relispartition"))) {
         catalog.views.add(Catalog.word(name));
       } else if (isYes(row.get("sees"))
           && isYes(row.get("writes"))

@@ -57,7 +57,7 @@ final class Session {
   /** Refuses a write to a neighbour of the saved database. */
   void admit(Connection own, Sql sql) throws SQLException {
     Store store = keeper.store();
-    if (store instanceof SqlStore && keeper.isSaved()) {
+    if (store instanceof SqlStore && keeper.isSaved() && sql.change.kind != Change.Kind.COUNT) {
       String neighbour = ((SqlStore) store).neighbour(own, sql);
       if (neighbour != null) {
         throw keeper.refuse("a write to " + neighbour + ", which --reset-db has not saved");

@@ -87,8 +87,7 @@ final class SqlStore implements Store {
   }
 
   @Override
-  public Snapshot read(Snapshot.Allowance allowance) throws Exception {
-    survey();
+  public Snapshot contents(Snapshot.Allowance allowance) throws Exception {
     return transact(
         mender -> {
           Snapshot snapshot = new Snapshot();
@@ -112,6 +111,11 @@ final class SqlStore implements Store {
   /** The database beside ours that a write of this connection's may land in, or null. */
   String neighbour(Connection own, Sql sql) throws SQLException {
     Catalog known = catalog;
+    for (String table : known.foreign) {
+      if (sql.change.names.contains(table)) {
+        return table;
+      }
+    }
     if (known.neighbours.isEmpty()) {
       return null;
     }
@@ -315,6 +319,7 @@ final class SqlStore implements Store {
       // The rows are all there, and SQL promises no order.
     }
     rewind(catalog.counters.values(), wanted);
+    dialect.flush(connection);
     for (Map.Entry<String, Snapshot.Rows> table : wanted.tables.entrySet()) {
       Table present = catalog.tables.get(table.getKey());
       if (present == null || !present.shape().equals(table.getValue().shape)) {

@@ -10,8 +10,13 @@ interface Store {
   /** Reads the definitions again. */
   void survey() throws Exception;
 
-  /** Surveys, and then reads all contents. */
-  Snapshot read(Snapshot.Allowance allowance) throws Exception;
+  /** All contents, by the definitions that were last read. */
+  Snapshot contents(Snapshot.Allowance allowance) throws Exception;
+
+  default Snapshot read(Snapshot.Allowance allowance) throws Exception {
+    survey();
+    return contents(allowance);
+  }
 
   /** A replica follows its primary, and is left to that. */
   boolean isReadOnly() throws Exception;
