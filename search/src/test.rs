@@ -67,12 +67,15 @@ impl Test {
         let mut kept = Vec::new();
         let mut sources = Vec::new();
         let mut spare = WRITES;
+        let repeats = |index: usize, call: &Call| calls[index].borrow().id == call.id;
         for (index, call) in calls.iter().map(Borrow::borrow).enumerate().rev() {
             if !kept.is_empty() {
                 if provided(index) {
                     continue;
                 } else if sources.contains(&call.id) {
                     sources.retain(|&id| id != call.id);
+                } else if kept.last().is_some_and(|&next| repeats(next, call)) && wanted(index) {
+                    // A pile of one write counts once.
                 } else if spare > 0 && wanted(index) {
                     spare -= 1;
                 } else {
