@@ -214,6 +214,11 @@ impl Shared {
         }
     }
 
+    /// Whether nothing but HTTP may go to this place.
+    fn bars(&self, place: &Place) -> bool {
+        self.answerer.seals() && self.takes(place)
+    }
+
     fn warn_barred(&self, what: &str, place: &Place) {
         self.warn_once(format!(
             "{what} to {place}, since only HTTP is mocked; in [outbound], \"{place}\" = \"pass\" \

@@ -160,7 +160,7 @@ impl Switchboard {
     }
 
     fn send(&self, place: &Place) -> &'static str {
-        if !self.shared.answerer.seals() || !self.shared.takes(place) {
+        if !self.shared.bars(place) {
             return "direct";
         }
         self.shared

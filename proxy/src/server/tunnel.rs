@@ -66,6 +66,10 @@ impl Tunnel {
         }
     }
 
+    fn place(&self) -> Place {
+        Place::new(&self.host, self.port)
+    }
+
     fn lacks_name(&self) -> bool {
         let is_address = || self.host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
         matches!(self.entrance, Entrance::SideDoor | Entrance::Agent) && is_address()
@@ -98,79 +102,87 @@ impl Shared {
     ) -> Result<()> {
         let mut stream = Sniffed::new(stream);
         let mut origin = origin.map(BufReader::new);
-        let place = Place::new(&tunnel.host, tunnel.port);
-        // A client that uses SOCKS sends us all its connections, even those that we leave alone.
-        let is_sealed = self.answerer.seals() && self.takes(&place);
-        let server_speaks = async {
-            if is_sealed {
-                self.silence.outlasted(&place).await;
-                return Ok(());
-            }
-            let origin = match &mut origin {
-                Some(origin) => origin,
-                none => {
-                    // Browsers open TLS connections ahead of need, and leave them silent.
-                    ensure!(tls.is_none() || tunnel.entrance != Entrance::Connect);
-                    match self.answerer.forwards() || place.is_local() {
-                        true => tokio::time::sleep(SILENCE).await,
-                        // A mock is not to go online for a client that is merely slow.
-                        false => self.silence.outlasted(&place).await,
-                    }
-                    none.insert(BufReader::new(self.reach(&tunnel, tls).await?))
-                }
-            };
-            ensure!(!origin.fill_buf().await?.is_empty());
-            Ok(())
-        };
+        let place = tunnel.place();
         let protocol = tokio::select! {
             biased;
             protocol = stream.protocol() => protocol,
-            Ok(()) = server_speaks => Protocol::Other,
+            Ok(()) = self.server_speaks(&tunnel, &mut origin, tls) => Protocol::Other,
         };
-        let keep = |origin: Option<BufReader<Stream>>| {
-            if let Some(origin) = origin.filter(|_| tls.is_none() && place.is_local()) {
-                self.options
-                    .upstream
-                    .keep(&place.host, place.port, origin.into_inner());
-            }
-        };
-        if tunnel.entrance == Entrance::Inbound && matches!(protocol, Protocol::Tls { .. }) {
-            self.warn_once(format!("what the command serves over TLS on port {} is not recorded; put --upstream in front of it", place.port));
-        }
         match protocol {
-            Protocol::Nothing => {}
+            Protocol::Nothing => return Ok(()),
             Protocol::Http => {
-                keep(origin);
+                self.spare(&place, origin.filter(|_| tls.is_none()));
                 self.silence.note(place, true);
                 let scheme = tls.map_or(Scheme::HTTP, |_| Scheme::HTTPS);
                 self.serve(stream, (scheme, tunnel)).await;
+                return Ok(());
+            }
+            Protocol::Tls { .. } if tunnel.entrance == Entrance::Inbound => {
+                self.warn_once(format!(
+                    "what the command serves over TLS at {place} is not recorded; put --upstream \
+                     in front of it"
+                ));
             }
             Protocol::Tls { server_name } if tls.is_none() && self.opens(&tunnel, &server_name) => {
-                keep(origin);
+                self.spare(&place, origin);
                 let name = server_name.unwrap_or_else(|| tunnel.host.clone());
                 let inside = self.accept_tls(stream, &name).await?;
-                Box::pin(self.look_inside(inside, tunnel, None, Some(&name))).await?;
+                return Box::pin(self.look_inside(inside, tunnel, None, Some(&name))).await;
             }
-            _ if is_sealed => {
-                self.warn_barred("closed the app's connection", &place);
-                self.silence.note(place, false);
-            }
-            _ => {
-                self.silence.note(place, false);
-                let mut origin = match origin {
-                    Some(origin) => origin,
-                    None => BufReader::new(self.reach(&tunnel, tls).await?),
-                };
-                copy_bidirectional(&mut stream, &mut origin).await.ok();
-            }
+            _ => self.silence.note(place.clone(), false),
         }
+        if self.bars(&place) {
+            self.warn_barred("closed the app's connection", &place);
+            return Ok(());
+        }
+        let mut origin = match origin {
+            Some(origin) => origin,
+            None => BufReader::new(self.reach(&tunnel, tls).await?),
+        };
+        copy_bidirectional(&mut stream, &mut origin).await.ok();
         Ok(())
+    }
+
+    /// Ends when the server greets or hangs up, or where we may not ask it, when it would have.
+    async fn server_speaks(
+        &self,
+        tunnel: &Tunnel,
+        origin: &mut Option<BufReader<Stream>>,
+        tls: Option<&str>,
+    ) -> Result<()> {
+        let place = tunnel.place();
+        if self.bars(&place) {
+            self.silence.outlasted(&place).await;
+            return Ok(());
+        }
+        let origin = match origin {
+            Some(origin) => origin,
+            none => {
+                // Browsers open TLS connections ahead of need, and leave them silent.
+                ensure!(tls.is_none() || tunnel.entrance != Entrance::Connect);
+                match self.answerer.forwards() || place.is_local() {
+                    true => tokio::time::sleep(SILENCE).await,
+                    // A mock is not to go online for a client that is merely slow.
+                    false => self.silence.outlasted(&place).await,
+                }
+                none.insert(BufReader::new(self.reach(tunnel, tls).await?))
+            }
+        };
+        let greets = origin.fill_buf().await.is_ok_and(|bytes| !bytes.is_empty());
+        ensure!(greets || self.answerer.forwards());
+        Ok(())
+    }
+
+    fn spare(&self, place: &Place, origin: Option<BufReader<Stream>>) {
+        if let Some(origin) = origin.filter(|_| place.is_local()) {
+            let upstream = &self.options.upstream;
+            upstream.keep(&place.host, place.port, origin.into_inner());
+        }
     }
 
     fn opens(&self, tunnel: &Tunnel, server_name: &Option<String>) -> bool {
         let name = server_name.as_ref().filter(|_| tunnel.lacks_name());
-        tunnel.entrance != Entrance::Inbound
-            && self.picks(name.unwrap_or(&tunnel.host), tunnel.port)
+        self.picks(name.unwrap_or(&tunnel.host), tunnel.port)
     }
 
     async fn accept_tls(&self, stream: Sniffed, name: &str) -> Result<Stream> {

@@ -67,7 +67,12 @@ fn check(java: &Path, classes: &Path) {
     let options = format!("{} {}", agent.java_tool_options(), server.java_options());
     let mut command = Command::new(java);
     command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp"]);
-    command.arg(classes).arg("Ways");
+    command.arg(classes);
+    // Name services other than the system's: one for JDK 8, and one for those after it.
+    let hosts = classes.join("hosts");
+    std::fs::write(&hosts, "# ours\n127.0.0.1 other ALIAS.test # too\n").unwrap();
+    command.arg(format!("-Djdk.net.hosts.file={}", hosts.display()));
+    command.args(["-Dsun.net.spi.nameservice.provider.1=dns,sun", "Ways"]);
     command.env("JAVA_TOOL_OPTIONS", options);
     let command = command.stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
@@ -96,6 +101,8 @@ fn check(java: &Path, classes: &Path) {
     go("ping 203.0.113.7 0", "true", "");
 
     go("own localhost 0", "true", "");
+    go("own 192.0.2.1 0", "true", "");
+    go("own alias.test 0", "true", "");
     go("socket localhost 9000", "real", "service at localhost:9000");
     go("socket localhost 9000", "real", "");
     go("socket 127.0.0.1 9001", "http://127.0.0.1:9001/raw", "");

@@ -6,6 +6,7 @@ import java.net.DatagramPacket;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
 import tapfuzz.runtime.capture.Inbound;
@@ -114,7 +115,7 @@ public final class Network {
     }
   }
 
-  private static String kindOf(InetAddress address, int port) {
+  private static String kindOf(InetAddress address, int port) throws IOException {
     // What is looked up here is the name of a database.
     boolean was = Names.askReally(true);
     try {
@@ -124,7 +125,11 @@ public final class Network {
     } finally {
       Names.askReally(was);
     }
-    return !Names.isLocal(address) ? "remote" : OwnPorts.include(port) ? "own" : "local";
+    boolean isLocal = Names.isLocal(address);
+    if (OwnPorts.include(port) && (isLocal || NetworkInterface.getByInetAddress(address) != null)) {
+      return "own";
+    }
+    return isLocal ? "local" : "remote";
   }
 
   private static String refusal(String place) {
