@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use tapfuzz_report::{Store, headline};
+use tapfuzz_report::{Directory, headline};
 use tapfuzz_search::execution::{Budget, Runner};
 use tapfuzz_search::{Event, Executor, Options, Rules, Stop, Technique, Wishes, search};
 use tapfuzz_traffic::printable;
@@ -45,6 +45,9 @@ pub struct Args {
     /// Where the findings, the corpus and the app's log go
     #[arg(long, value_name = "DIR", default_value = "tapfuzz-out")]
     out: PathBuf,
+    /// Exit with 1 only for findings that are not in this file, and not flaky
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     reach: reach::Args,
 }
@@ -74,8 +77,8 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         time: args.time.or(args.calls.is_none().then_some(DEFAULT_TIME)),
         calls: args.calls,
     };
-    let mut store = Store::open(&args.out)?;
-    let mut setup = args.reach.setup(config, store.log())?;
+    let out = Directory::open(&args.out, args.baseline.as_deref())?;
+    let mut setup = args.reach.setup(config, out.log())?;
     setup.jobs = args.jobs.into();
     let options = Options {
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
@@ -104,7 +107,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     if !setup.command.is_empty() {
         log(&format!(
             "starting the app; its output goes to {}",
-            store.log().display()
+            out.log().display()
         ));
     }
     let mut runner = Runner::start(setup, api.login.clone(), budget).map_err(failure)?;
@@ -115,7 +118,8 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     );
     let rules = Rules::new(&mut api, wishes)?;
     runner.follow(&api, &rules);
-    if let Some(aside) = store.begin(&api)? {
+    let mut store = out.begin(&api, &target, runner.signer())?;
+    if let Some(aside) = &store.aside {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",
             aside.display()
@@ -133,17 +137,16 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     ));
 
     let display = Display::start(budget);
-    let mut findings = Vec::new();
     let summary = search(&api, &rules, &options, &mut runner, &mut |event| {
         match event {
             Event::Wrote { life, test } => store.add_to_history(life, test)?,
             Event::Ended => store.keep_history()?,
             Event::Progress(progress) => display.update(progress),
             Event::Notice(notice) => display.say(&format!("warning: {}", printable(notice))),
-            Event::Found(finding, secrets) => {
-                let (hidden, file) = store.add_finding(finding, secrets)?;
-                display.say(&format!("found {}", headline(&hidden)));
-                findings.push((hidden, file));
+            Event::Found(number, finding, secrets) => {
+                if let Some(entry) = store.add_finding(number, finding, secrets)? {
+                    display.say(&format!("found {}", headline(&entry.finding)));
+                }
             }
         }
         Ok(())
@@ -151,13 +154,13 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     drop(display);
     let (elapsed, login_failure) = (runner.elapsed(), runner.login_failure().map(printable));
     let put_back = put_back(&mut runner);
-    let saved = store.finish(&summary.corpus);
-    display::print(&results(&summary, &findings, &target, elapsed))?;
+    let saved = store.finish(&summary, &runner.secrets());
+    display::print(&results(&summary, &store, elapsed))?;
     drop(runner);
     put_back?;
     saved?;
 
-    match (summary.stop, findings.is_empty()) {
+    match (summary.stop, store.failures() == 0) {
         (Stop::Failed(error), true) => Err(error),
         (Stop::Failed(error), false) => {
             log(&format!("warning: the run ended early: {error:#}"));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use tapfuzz_report::{headline, load};
 use tapfuzz_search::execution::{Budget, Runner};
-use tapfuzz_search::{Executor, Verdict, replay};
+use tapfuzz_search::{Executor, Standing, Verdict, replay};
 use tapfuzz_traffic::printable;
 
 use crate::config::Config;
@@ -61,6 +61,10 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
                 Verdict::ReproducedAfter(count) => {
                     ("reproduced", format!(" (after {count} earlier tests)"))
                 }
+                Verdict::Gone(now) if finding.standing == Standing::Flaky => (
+                    "gone",
+                    format!(" (it now {}, but it was flaky)", printable(now)),
+                ),
                 Verdict::Gone(now) => {
                     let lacks_history =
                         finding.moment.after > 0 && run.history(finding.moment.life).is_none();

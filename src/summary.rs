@@ -1,13 +1,12 @@
 //! What `fuzz` prints before it searches, and when it is done.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use tapfuzz_infer::Api;
-use tapfuzz_report::{describe, headline};
+use tapfuzz_report::{Store, headline};
 use tapfuzz_search::execution::Scope;
-use tapfuzz_search::{Finding, Rules, Stop, Summary};
+use tapfuzz_search::{Rules, Stop, Summary};
 use tapfuzz_traffic::printable;
 
 use crate::display;
@@ -63,19 +62,19 @@ pub fn credentials_hint(api: &Api) -> String {
     }
 }
 
-pub fn results(
-    summary: &Summary,
-    findings: &[(Finding, PathBuf)],
-    target: &Scope,
-    elapsed: Duration,
-) -> String {
+pub fn results(summary: &Summary, store: &Store, elapsed: Duration) -> String {
     let mut text = String::new();
-    for (finding, file) in findings {
-        let _ = writeln!(text, "{}", headline(finding));
-        for line in describe(finding, target) {
+    let (known, new): (Vec<_>, Vec<_>) = store.entries().iter().partition(|e| e.is_known);
+    for entry in &known {
+        let _ = writeln!(text, "{}  [{}]", headline(&entry.finding), entry.tags());
+    }
+    text.extend(known.first().map(|_| '\n'));
+    for entry in &new {
+        let _ = writeln!(text, "{}  [{}]", headline(&entry.finding), entry.tags());
+        for line in entry.describe() {
             let _ = writeln!(text, "    {line}");
         }
-        let _ = writeln!(text, "    saved as {}\n", file.display());
+        let _ = writeln!(text, "    saved as {}\n", entry.file.display());
     }
     if !summary.refused.is_empty() {
         let _ = writeln!(
@@ -107,10 +106,21 @@ pub fn results(
         calls as f64 / seconds
     );
     let _ = writeln!(text, "covered: {}", display::coverage(progress));
-    let _ = match findings.len() {
+    let flaky = new.iter().filter(|entry| entry.is_flaky()).count();
+    let counts = [(flaky, "flaky"), (known.len(), "in the baseline")].into_iter();
+    let mut counts: Vec<_> = counts.filter(|(count, _)| *count > 0).collect();
+    counts.extend(store.has_baseline().then(|| (store.failures(), "new")));
+    let counts = counts
+        .iter()
+        .map(|(count, word)| format!(", {count} {word}"));
+    let counts: String = counts.collect();
+    let _ = match store.entries().len() {
         0 => writeln!(text, "no findings"),
-        1 => writeln!(text, "1 finding; `tapfuzz replay` runs it again"),
-        count => writeln!(text, "{count} findings; `tapfuzz replay` runs them again"),
+        1 => writeln!(text, "1 finding{counts}; `tapfuzz replay` runs it again"),
+        all => writeln!(
+            text,
+            "{all} findings{counts}; `tapfuzz replay` runs them again"
+        ),
     };
     text
 }

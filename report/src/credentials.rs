@@ -18,9 +18,9 @@ use crate::VERSION;
 use crate::saved::parse_versioned;
 
 pub(crate) const FILE: &str = "credentials.json";
-const PREFIX: &str = "TAPFUZZ_SECRET_";
+pub(crate) const PREFIX: &str = "TAPFUZZ_SECRET_";
 /// What stands for a credential that only a login can give.
-const HIDDEN: &str = "[hidden]";
+pub(crate) const HIDDEN: &str = "[hidden]";
 /// A shorter credential is looked for only as a whole value, or it would be found everywhere.
 const FINDABLE: usize = 6;
 
@@ -32,6 +32,12 @@ pub struct Credentials {
     /// The ids of the login's calls.
     #[serde(skip)]
     login: Vec<u32>,
+}
+
+/// A field's name as part of a variable's.
+pub(crate) fn variable_word(name: &str) -> String {
+    let name = name.to_ascii_uppercase();
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
 fn holds_credential(place: &Place) -> bool {
@@ -83,9 +89,7 @@ impl Credentials {
     }
 
     fn add(&mut self, name: &str, text: &str) {
-        let word = name
-            .to_ascii_uppercase()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let word = variable_word(name);
         let numbered = (2..).map(|n| format!("{PREFIX}{word}_{n}"));
         let mut names = std::iter::once(format!("{PREFIX}{word}")).chain(numbered);
         if let Some(name) = names.find(|name| !self.values.contains_key(name)) {

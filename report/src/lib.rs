@@ -1,15 +1,22 @@
 //! What a run leaves on disk, and how its findings read.
 
+mod baseline;
 mod credentials;
+mod entry;
 mod history;
 mod saved;
+mod script;
+mod shell;
 mod store;
+mod template;
 mod text;
 
+pub use baseline::Baseline;
 pub use credentials::Credentials;
+pub use entry::Entry;
 pub use saved::{Run, load};
-pub use store::Store;
-pub use text::{describe, headline};
+pub use store::{Directory, Store};
+pub use text::headline;
 
 /// The version of every file under the output directory that we read again.
 const VERSION: u32 = 1;

@@ -7,31 +7,41 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tapfuzz_infer::{Api, Call};
-use tapfuzz_search::{Finding, Test};
+use tapfuzz_search::execution::Scope;
+use tapfuzz_search::{Finding, Summary, Test};
 use tapfuzz_traffic::create_private;
 
-use crate::saved::SavedFinding;
-use crate::{CORPUS, Credentials, FINDINGS, VERSION, credentials, history};
+use crate::entry::Scribe;
+use crate::{
+    Baseline, CORPUS, Credentials, Entry, FINDINGS, VERSION, baseline, credentials, history,
+};
 
 const LOG: &str = "app.log";
 const EARLIER: &str = "earlier";
 
-pub struct Store {
+/// An output directory that is ours, with any earlier run still in place.
+pub struct Directory {
     root: PathBuf,
-    credentials: Credentials,
-    /// With its credentials hidden.
-    login: Vec<Call>,
-    history: Option<history::Writer>,
+    baseline: Option<Baseline>,
     _lock: File,
+}
+
+pub struct Store {
+    directory: Directory,
+    scribe: Scribe,
+    history: Option<history::Writer>,
+    entries: Vec<Entry>,
+    /// Where the results of an earlier run have gone.
+    pub aside: Option<PathBuf>,
 }
 
 pub(crate) fn version_line() -> String {
     format!("{{\"version\":{VERSION}}}\n")
 }
 
-impl Store {
-    /// Claims the directory. It leaves an earlier run in place until [`Store::begin`].
-    pub fn open(root: &Path) -> Result<Store> {
+impl Directory {
+    pub fn open(root: &Path, baseline: Option<&Path>) -> Result<Directory> {
+        let baseline = baseline.map(Baseline::read).transpose()?;
         let lock = fs::create_dir_all(root).and_then(|()| File::open(root));
         let lock = lock.with_context(|| format!("cannot write to {}", root.display()))?;
         ensure!(
@@ -39,12 +49,9 @@ impl Store {
             "another run is writing to {}; give this one its own --out",
             root.display()
         );
-
-        Ok(Store {
+        Ok(Directory {
             root: root.to_owned(),
-            login: Vec::new(),
-            credentials: Credentials::default(),
-            history: None,
+            baseline,
             _lock: lock,
         })
     }
@@ -53,29 +60,44 @@ impl Store {
         self.root.join(LOG)
     }
 
-    /// Starts afresh, and tells where the findings and corpus of an earlier run have gone.
-    pub fn begin(&mut self, api: &Api) -> Result<Option<PathBuf>> {
-        self.credentials = Credentials::of(api);
-        self.login = api
-            .login
-            .iter()
-            .map(|call| self.credentials.hide(call))
-            .collect();
-        self.writing(|store| {
-            let aside = store.set_aside()?;
-            fs::create_dir(store.root.join(FINDINGS))?;
-            DirBuilder::new()
-                .mode(0o700)
-                .create(store.root.join(CORPUS))?;
-            store
-                .credentials
-                .save(&store.root.join(CORPUS).join(credentials::FILE))?;
-            Ok(aside)
-        })
+    /// Starts afresh. For `sign`, see [`tapfuzz_search::execution::Runner::signer`].
+    pub fn begin(
+        mut self,
+        api: &Api,
+        target: &Scope,
+        sign: impl Fn(&Call) -> Call + 'static,
+    ) -> Result<Store> {
+        let credentials = Credentials::of(api);
+        let mut store = Store {
+            scribe: Scribe {
+                target: target.clone(),
+                login: api
+                    .login
+                    .iter()
+                    .map(|call| credentials.hide(call))
+                    .collect(),
+                credentials,
+                secrets: Vec::new(),
+                sign: Box::new(sign),
+                baseline: self.baseline.take(),
+            },
+            directory: self,
+            history: None,
+            entries: Vec::new(),
+            aside: None,
+        };
+        store.writing(|store| {
+            store.aside = store.directory.set_aside()?;
+            fs::create_dir(store.path(FINDINGS))?;
+            DirBuilder::new().mode(0o700).create(store.path(CORPUS))?;
+            let file = store.path(CORPUS).join(credentials::FILE);
+            store.scribe.credentials.save(&file)
+        })?;
+        Ok(store)
     }
 
     fn set_aside(&self) -> Result<Option<PathBuf>> {
-        let present: Vec<_> = [FINDINGS, CORPUS]
+        let present: Vec<_> = [FINDINGS, CORPUS, baseline::FILE]
             .into_iter()
             .filter(|name| self.root.join(name).exists())
             .collect();
@@ -92,16 +114,37 @@ impl Store {
         }
         Ok(Some(aside))
     }
+}
+
+impl Store {
+    fn path(&self, name: &str) -> PathBuf {
+        self.directory.root.join(name)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// How many findings make the run fail.
+    pub fn failures(&self) -> usize {
+        let entries = self.entries.iter();
+        entries.filter(|entry| self.scribe.counts(entry)).count()
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        self.scribe.baseline.is_some()
+    }
 
     pub fn add_to_history(&mut self, life: u32, test: &Test) -> Result<()> {
         self.writing(|store| {
             if let Some(ended) = store.history.take_if(|writer| writer.life != life) {
                 ended.close()?;
             }
+            let corpus = store.path(CORPUS);
             match &mut store.history {
                 Some(writer) => writer.add(test),
                 empty => empty
-                    .insert(history::Writer::create(&store.root.join(CORPUS), life)?)
+                    .insert(history::Writer::create(&corpus, life)?)
                     .add(test),
             }
         })
@@ -112,56 +155,54 @@ impl Store {
         self.writing(|store| store.history.as_mut().map_or(Ok(()), history::Writer::keep))
     }
 
-    /// Saves a finding. Gives it back with its credentials and these `secrets` hidden, and its file.
+    /// Saves a finding, with these `secrets` hidden too. Gives it back if its number is new.
     pub fn add_finding(
         &mut self,
+        number: usize,
         finding: &Finding,
         secrets: &[String],
-    ) -> Result<(Finding, PathBuf)> {
-        let mut hidden = finding.clone();
-        if let Some(call) = finding.test.calls.last() {
-            let message = hidden
-                .exception
-                .as_mut()
-                .and_then(|exception| exception.message.as_mut());
-            let texts = message.into_iter().chain([&mut hidden.detail]);
-            self.credentials
-                .conceal(&mut hidden.sent, call, secrets, texts);
-        }
-        hidden.test.calls = finding
-            .test
-            .calls
-            .iter()
-            .map(|call| self.credentials.hide(call))
-            .collect();
-        let path = self.root.join(FINDINGS).join(file_name(finding));
-        let saved = SavedFinding {
-            version: VERSION,
-            finding: hidden,
-            login: self.login.clone(),
-        };
+    ) -> Result<Option<&Entry>> {
+        self.scribe.secrets.extend_from_slice(secrets);
+        self.scribe.secrets.sort();
+        self.scribe.secrets.dedup();
         self.keep_history()?;
-        self.writing(|_| {
-            Ok(fs::write(
-                &path,
-                serde_json::to_string_pretty(&saved)? + "\n",
-            )?)
+        let is_new = number >= self.entries.len();
+        self.writing(|store| {
+            // Two findings may have swapped their numbered ids, which the end of the run mends.
+            let mut finding = finding.clone();
+            let is_taken = |id: &str| {
+                let mut others = store.entries.iter().enumerate();
+                others.any(|(other, entry)| other != number && entry.finding.id() == id)
+            };
+            if is_taken(finding.id()) {
+                finding.ids[0] += &format!("-0{number}");
+            }
+            let entry = store.scribe.save(&finding, &store.path(FINDINGS))?;
+            match store.entries.get_mut(number) {
+                Some(old) if old.file == entry.file => *old = entry,
+                Some(old) => std::mem::replace(old, entry).remove()?,
+                None => store.entries.push(entry),
+            }
+            Ok(())
         })?;
-        Ok((saved.finding, path))
+        Ok(self.entries.last().filter(|_| is_new))
     }
 
-    /// Saves the tests that between them cover all that the run covered.
-    pub fn finish(mut self, corpus: &[Test]) -> Result<()> {
+    /// Saves the findings in their last form, and the tests that cover all that the run covered.
+    pub fn finish(&mut self, summary: &Summary, secrets: &[String]) -> Result<()> {
+        self.scribe.secrets.extend_from_slice(secrets);
         self.writing(|store| {
-            store
-                .history
-                .take()
-                .map_or(Ok(()), history::Writer::close)?;
-            let mut file = BufWriter::new(create_private(
-                &store.root.join(CORPUS).join("tests.jsonl"),
-            )?);
+            (store.history.take()).map_or(Ok(()), history::Writer::close)?;
+            store.entries.iter().try_for_each(Entry::remove)?;
+            let save = |finding| store.scribe.save(finding, &store.path(FINDINGS));
+            store.entries = summary.findings.iter().map(save).collect::<Result<_>>()?;
+            let known = store.scribe.baseline.clone().unwrap_or_default();
+            let findings = store.entries.iter().map(|entry| &entry.finding);
+            fs::write(store.path(baseline::FILE), known.with(findings))?;
+
+            let mut file = BufWriter::new(create_private(&store.path(CORPUS).join("tests.jsonl"))?);
             file.write_all(version_line().as_bytes())?;
-            for test in corpus {
+            for test in &summary.corpus {
                 writeln!(file, "{}", serde_json::to_string(test)?)?;
             }
             Ok(file.flush()?)
@@ -169,17 +210,6 @@ impl Store {
     }
 
     fn writing<T>(&mut self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
-        work(self).with_context(|| format!("cannot write to {}", self.root.display()))
+        work(self).with_context(|| format!("cannot write to {}", self.directory.root.display()))
     }
-}
-
-/// As in `500-post-orders-orderid-1a2b3c4d.json`.
-fn file_name(finding: &Finding) -> String {
-    let words = finding
-        .operation
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    name.truncate(80);
-    format!("{}-{name}-{}.json", finding.fault, finding.id())
 }

@@ -9,7 +9,9 @@ use crate::lab::{Event, Lab};
 use crate::model::Model;
 use crate::solve::{self, Substitution};
 use crate::walk::Walk;
-use crate::{Executor, Progress, Rules, Stop, Test, explore, messages, rows, seed, sequel};
+use crate::{
+    Executor, Finding, Progress, Rules, Stop, Test, explore, messages, rows, seed, sequel,
+};
 
 /// After this many turns without a call, nothing is left that may be sent.
 const IDLE_TURNS: u32 = 10_000;
@@ -45,6 +47,8 @@ pub enum Technique {
 pub struct Summary {
     pub stop: Stop,
     pub progress: Progress,
+    /// In their last form, each at the position that [`Event::Found`] gave it.
+    pub findings: Vec<Finding>,
     /// Each operation that never succeeded, with the last status that it got.
     pub refused: Vec<(String, Option<u16>)>,
     /// How many of those were refused for their credentials.
@@ -77,9 +81,11 @@ pub fn search(
         listener,
     );
     let stop = evolve(&mut lab).err().unwrap_or(Stop::Spent);
+    let findings = lab.close_cases(matches!(stop, Stop::Spent));
     let usages = api.operations.iter().zip(&lab.tally.operations);
     Summary {
         stop,
+        findings,
         refused: usages
             .filter(|(operation, usage)| !usage.succeeded && rules.includes(api, operation))
             .map(|(operation, usage)| (operation.to_string(), usage.last_status))

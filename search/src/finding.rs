@@ -5,10 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Call;
 
+use crate::difference::{Difference, differences};
 use crate::rpc::CarriedError;
-use crate::{Outcome, Step, Test};
-
-const REPLY_EXCERPT: usize = 2000;
+use crate::{Outcome, Step, Test, cause};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,9 +24,17 @@ pub enum Fault {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
+    /// Names that the same fault gets in every run: one for each operation that shows it.
+    #[serde(default)]
+    pub ids: Vec<String>,
     pub fault: Fault,
     /// The method and path template of the failing call.
     pub operation: String,
+    /// Where else the fault has shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Sighting>,
+    #[serde(default)]
+    pub standing: Standing,
     pub exception: Option<Exception>,
     /// The start of the reply, or how the app ended.
     pub detail: String,
@@ -35,9 +42,30 @@ pub struct Finding {
     pub sent: Call,
     /// Its last call is the failing one.
     pub test: Test,
+    /// A call like the failing one that has succeeded.
+    pub valid: Option<Call>,
     /// Values in the test that the app accepts only once.
     pub unique: Vec<String>,
     pub moment: Moment,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sighting {
+    pub operation: String,
+    pub class: Option<String>,
+}
+
+/// What came of running a finding again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// The run ended first.
+    #[default]
+    Unconfirmed,
+    Confirmed,
+    /// It showed every time on the app as the run had left it, but not on a newly started one.
+    NeedsHistory,
+    Flaky,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,55 +112,55 @@ impl Fault {
         }
     }
 
-    /// Equal for two failures that we take to be the same fault.
-    pub(crate) fn identity(
-        self,
-        operation: &str,
-        exception: Option<(&str, Option<&str>)>,
-    ) -> String {
-        let (class, frame) = exception.unwrap_or_default();
-        format!("{self} {operation} {class} {}", frame.unwrap_or_default())
+    /// Whether the exception behind it tells one such fault from another.
+    pub(crate) fn has_exception(self) -> bool {
+        matches!(self, Fault::Status(_) | Fault::Internal | Fault::Dropped)
+    }
+
+    /// Whether each showing of it takes a restart or a timeout.
+    pub(crate) fn is_dear(self) -> bool {
+        matches!(self, Fault::Hang | Fault::Crash)
     }
 }
 
 impl Finding {
     pub(crate) fn new(fault: Fault, operation: String, step: &Step, test: Test) -> Finding {
-        let detail = match &step.outcome {
-            Outcome::Reply(reply) => {
-                let bytes = &reply.body.bytes;
-                String::from_utf8_lossy(&bytes[..bytes.len().min(REPLY_EXCERPT)]).into()
-            }
-            Outcome::Crash { how, .. } => how.clone(),
-            _ => String::new(),
-        };
         Finding {
+            ids: Vec::new(),
             fault,
             operation,
+            also: Vec::new(),
+            standing: Standing::Unconfirmed,
             exception: step.thrown.clone().map(|thrown| Exception {
                 class: thrown.class,
                 message: thrown.message,
                 frame: thrown.frame,
             }),
-            detail,
+            detail: match &step.outcome {
+                Outcome::Crash { how, .. } => how.clone(),
+                _ => cause::excerpt(step),
+            },
             sent: step.sent.clone(),
             test,
+            valid: None,
             unique: Vec::new(),
             moment: Moment::default(),
         }
     }
 
-    /// A short name that the same fault gets in every run.
-    pub fn id(&self) -> String {
-        let exception = self
-            .exception
-            .as_ref()
-            .map(|e| (&*e.class, e.frame.as_deref()));
-        let identity = self.fault.identity(&self.operation, exception);
-        // FNV-1a, since the standard hasher may change between releases.
-        let hash = identity.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
-            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-        });
-        format!("{hash:08x}")
+    pub fn id(&self) -> &str {
+        self.ids.first().map_or("", |id| id)
+    }
+
+    /// Its own operation, and then the others that show it. One may come twice.
+    pub fn operations(&self) -> impl Iterator<Item = &str> {
+        let others = self.also.iter().map(|sighting| &*sighting.operation);
+        std::iter::once(&*self.operation).chain(others)
+    }
+
+    /// Of the failing call from a valid one, if one is known.
+    pub fn differences(&self) -> Option<Vec<Difference>> {
+        Some(differences(self.test.calls.last()?, self.valid.as_ref()?))
     }
 }
 

@@ -5,6 +5,8 @@
 
 mod addresses;
 mod archive;
+mod cause;
+mod difference;
 mod engine;
 pub mod execution;
 mod explore;
@@ -23,17 +25,19 @@ mod rpc;
 mod rules;
 mod seed;
 mod sequel;
+mod shrink;
 mod solve;
 mod sources;
 mod test;
 mod verdict;
 mod walk;
 
+pub use difference::Difference;
 pub use engine::{Options, Summary, Technique, search};
-pub use finding::{Exception, Fault, Finding, Moment};
+pub use finding::{Exception, Fault, Finding, Moment, Sighting, Standing};
 pub use identity::Identity;
 pub use lab::{Event, Progress};
-pub use observation::{Executor, Observation, Outcome, Reason, Step, Stop};
+pub use observation::{Executor, Expense, Observation, Outcome, Reason, Step, Stop};
 pub use rules::{Rules, Wishes};
 pub use test::Test;
 pub use verdict::{History, Verdict, replay};

@@ -70,6 +70,16 @@ pub enum Stop {
     Failed(anyhow::Error),
 }
 
+/// What checking a finding may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expense {
+    Calls,
+    Restart,
+    /// A restart that is only for good measure, which a run with no time limit does without.
+    SpareRestart,
+    Hang,
+}
+
 pub trait Executor {
     /// Runs a test, after bringing the app back if the last one ended it.
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop>;
@@ -103,6 +113,15 @@ pub trait Executor {
 
     /// Gives the next test a newly started app, where that is in our power.
     fn reset(&mut self);
+
+    /// While this is on, tests check findings. Their calls are not counted, and they may go on a
+    /// little past the run's time.
+    fn set_checking(&mut self, is_on: bool);
+
+    fn affords(&self, expense: Expense) -> bool;
+
+    /// Ends the search early enough for this many restarts, if that takes little of its time.
+    fn reserve(&mut self, restarts: u32);
 
     /// How many calls the tests have taken.
     fn calls(&self) -> u64;

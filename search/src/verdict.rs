@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Executor, Fault, Finding, Outcome, Reason, Stop, Test, markers};
+use crate::{
+    Executor, Expense, Fault, Finding, Outcome, Reason, Standing, Step, Stop, Test, markers,
+};
+
+/// How many more chances a flaky finding gets.
+const FLAKY_TRIES: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -22,42 +27,56 @@ pub type History<'a> = Box<dyn Iterator<Item = anyhow::Result<Test>> + 'a>;
 
 /// The verdict on each finding of one run.
 ///
-/// Each test runs alone first. Those that then show no fault get a newly started app, and run at
-/// their place in the history of the run.
+/// The shortest tests run first. One may spoil the state for another, so those that then show no
+/// fault get a newly started app. Those that still show none run at their place in the history.
 pub fn replay<'a>(
     findings: &[&Finding],
     history: impl Fn(u32) -> Option<History<'a>>,
     executor: &mut dyn Executor,
 ) -> Result<Vec<Verdict>, Stop> {
-    let mut verdicts = Vec::new();
+    let mut verdicts = vec![Verdict::Reproduced; findings.len()];
+    let mut waiting: Vec<_> = (0..findings.len()).collect();
+    waiting.sort_by_key(|&index| findings[index].test.calls.len());
     let mut lives: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
-    for (index, finding) in findings.iter().enumerate() {
-        let verdict = alone(finding, executor)?;
-        if verdict != Verdict::Reproduced {
-            lives.entry(finding.moment.life).or_default().push(index);
+    let mut is_first = true;
+    while !waiting.is_empty() {
+        let (mut is_used, mut has_gained) = (false, std::mem::take(&mut is_first));
+        for index in std::mem::take(&mut waiting) {
+            let finding = findings[index];
+            verdicts[index] = alone(finding, executor)?;
+            match verdicts[index] {
+                Verdict::Reproduced => has_gained = true,
+                _ if is_used && finding.standing != Standing::NeedsHistory => waiting.push(index),
+                _ => lives.entry(finding.moment.life).or_default().push(index),
+            }
+            is_used |= finding.test.calls.iter().any(|call| !call.is_safe());
         }
-        verdicts.push(verdict);
+        if !(has_gained && executor.keeps_state() && executor.affords(Expense::Restart)) {
+            for index in waiting.drain(..) {
+                let life = findings[index].moment.life;
+                lives.entry(life).or_default().push(index);
+            }
+        } else if !waiting.is_empty() {
+            executor.reset();
+        }
     }
     for (life, mut waiting) in lives {
-        let Some(mut tests) = history(life) else {
+        let Some(tests) = history(life) else {
             continue;
         };
-        waiting.sort_by_key(|&index| findings[index].moment);
         executor.reset();
-        let mut done = 0;
-        for index in waiting {
-            let finding = findings[index];
-            let missing = finding.moment.after.saturating_sub(done);
-            for test in tests.by_ref().take(missing as usize) {
-                executor.execute(&test?)?;
+        // The history holds each finding's test as it first ran, before it was shrunk.
+        for (done, test) in (0..).zip(tests) {
+            let steps = executor.execute(&test?)?.steps;
+            for index in waiting.extract_if(.., |index| findings[*index].moment.after == done) {
+                let finding = findings[index];
+                let mut own = steps.iter().filter(|step| step.sent.id == finding.sent.id);
+                if own.any(|step| shows(finding, step, executor)) {
+                    verdicts[index] = Verdict::ReproducedAfter(done);
+                }
             }
-            if attempt(finding, &finding.test, executor)? == Verdict::Reproduced {
-                verdicts[index] = Verdict::ReproducedAfter(finding.moment.after);
-            }
-            // The history holds the finding's own test next, and that has just run.
-            if finding.moment.after >= done {
-                tests.next();
-                done = finding.moment.after + 1;
+            if waiting.is_empty() {
+                break;
             }
         }
     }
@@ -65,16 +84,38 @@ pub fn replay<'a>(
 }
 
 fn alone(finding: &Finding, executor: &mut dyn Executor) -> Result<Verdict, Stop> {
-    let verdict = attempt(finding, &finding.test, executor)?;
-    if verdict == Verdict::Reproduced || finding.unique.is_empty() {
-        return Ok(verdict);
+    let mut verdict = attempt(finding, &finding.test, executor)?;
+    let again = match finding.standing {
+        Standing::Flaky if !finding.fault.is_dear() => FLAKY_TRIES,
+        _ => usize::from(!finding.unique.is_empty()),
+    };
+    for _ in 0..again {
+        if verdict == Verdict::Reproduced {
+            break;
+        }
+        // This may be the very app that the run used these values on.
+        let mut renamed = finding.test.clone();
+        for old in &finding.unique {
+            renamed.rename(old, &markers::fresh(old, rand::random_range(0..1 << 30)));
+        }
+        verdict = attempt(finding, &renamed, executor)?;
     }
-    // This may be the very app that the run used these values on.
-    let mut renamed = finding.test.clone();
-    for old in &finding.unique {
-        renamed.rename(old, &markers::fresh(old, rand::random_range(0..1 << 30)));
+    Ok(verdict)
+}
+
+fn shows(finding: &Finding, step: &Step, executor: &mut dyn Executor) -> bool {
+    let fault = Fault::of(step);
+    let thrown = step.thrown.as_ref().map(|thrown| &thrown.class);
+    let expected = finding.exception.as_ref().map(|exception| &exception.class);
+    match finding.fault {
+        Fault::Crash => fault == Some(Fault::Crash) || executor.await_end().is_some(),
+        // Without the agent, a dropped connection cannot be traced to the app's code.
+        Fault::Dropped => matches!(step.outcome, Outcome::Dropped),
+        _ => {
+            fault == Some(finding.fault)
+                && thrown.zip(expected).is_none_or(|(now, then)| now == then)
+        }
     }
-    attempt(finding, &renamed, executor)
 }
 
 fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Result<Verdict, Stop> {
@@ -82,20 +123,9 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
     let Some(last) = steps.last() else {
         return Err(Stop::Interrupted);
     };
-    let fault = Fault::of(last);
     let thrown = last.thrown.as_ref().map(|thrown| &thrown.class);
-    let expected = finding.exception.as_ref().map(|exception| &exception.class);
-    let is_same = match finding.fault {
-        Fault::Crash => fault == Some(Fault::Crash) || executor.await_end().is_some(),
-        // Without the agent, a dropped connection cannot be traced to the app's code.
-        Fault::Dropped => matches!(last.outcome, Outcome::Dropped),
-        _ => {
-            fault == Some(finding.fault)
-                && thrown.zip(expected).is_none_or(|(now, then)| now == then)
-        }
-    };
     Ok(match &last.outcome {
-        _ if is_same => Verdict::Reproduced,
+        _ if shows(finding, last, executor) => Verdict::Reproduced,
         Outcome::Reply(reply)
             if (last.is_unauthorised() && !last.sent.is_by_stranger())
                 || matches!(reply.status, 429 | 502 | 503) =>

@@ -109,7 +109,7 @@ fn of_the_calls_in_flight_only_the_one_that_blocks_the_app_is_a_hang() {
         "fuzz app.har --target URL --calls 80 --seed 1 --jobs 8",
         &node(&bench),
     );
-    run.exits(1).prints("/calc?n=-1\n").prints("readable cause");
+    run.exits(1).prints("/calc?n=-1'").prints("readable cause");
     assert_eq!(bench.failing(), ["GET /calc", "GET /fault"]);
 }
 

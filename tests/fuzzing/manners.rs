@@ -43,8 +43,8 @@ fn jobs_keeps_that_many_tests_in_flight_and_finds_the_same() {
     assert_eq!(FLIGHT.0.lock().unwrap().1, 4);
     assert_eq!(bench.findings().len(), 1);
     assert!(
-        seen.all().len() <= 401,
-        "the budget, and the look whether the app is up"
+        seen.all().len() <= 420,
+        "the budget, the look whether the app is up, and the checks of one finding"
     );
 }
 

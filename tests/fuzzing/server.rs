@@ -14,6 +14,7 @@ pub struct Request {
     pub line: String,
     headers: Vec<String>,
     pub body: String,
+    pub bytes: Vec<u8>,
 }
 
 pub struct Reply {
@@ -105,10 +106,12 @@ fn converse(stream: TcpStream, app: &dyn Fn(&Request) -> Reply, log: &Seen) -> O
             line: lines.next()?.strip_suffix(" HTTP/1.1")?.to_owned(),
             headers: lines.collect(),
             body: String::new(),
+            bytes: Vec::new(),
         };
         let mut body = vec![0; request.header("content-length").parse().unwrap_or(0)];
         stream.read_exact(&mut body).ok()?;
         request.body = String::from_utf8_lossy(&body).into();
+        request.bytes = body;
         log.0.lock().unwrap().push(request.clone());
         let Reply { head, body } = app(&request);
         let text = match head.contains("chunked") {

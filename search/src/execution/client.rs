@@ -37,6 +37,8 @@ pub(super) struct Client {
     pace: Duration,
     next_turn: Cell<Instant>,
     interrupt: Arc<AtomicBool>,
+    /// Acts as an interrupt when it comes.
+    pub deadline: Option<Instant>,
 }
 
 #[derive(Debug)]
@@ -78,11 +80,13 @@ impl Client {
             pace: setup.pace,
             next_turn: Cell::new(Instant::now()),
             interrupt: setup.interrupt.clone(),
+            deadline: None,
         })
     }
 
     pub fn is_interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {

@@ -17,7 +17,7 @@ use super::meter::{Budget, Meter};
 use super::ownership::Guard;
 use super::session::{Replies, resolve};
 use super::{Setup, shell, together};
-use crate::{Executor, Observation, Outcome, Reason, Rules, Step, Stop, Test};
+use crate::{Executor, Expense, Observation, Outcome, Reason, Rules, Step, Stop, Test};
 
 /// An app may answer before it has seeded its users, so the first login is tried for this long.
 const LOGIN_PATIENCE: Duration = Duration::from_secs(3);
@@ -40,6 +40,8 @@ pub struct Runner {
     login_works: bool,
     /// Somebody has logged in since the baseline, so restoring it may end their session.
     has_new_session: bool,
+    /// What a restart is taken to cost.
+    restart: Duration,
 }
 
 impl Runner {
@@ -57,8 +59,10 @@ impl Runner {
             witnesses: None,
             login_works: false,
             has_new_session: false,
+            restart: Duration::ZERO,
         };
         runner.prepare()?;
+        runner.restart = runner.elapsed().mul_f64(1.25);
         if runner.line.setup.jobs > runner.jobs() {
             let cause = if runner.is_white_box() {
                 "the agent"
@@ -82,6 +86,11 @@ impl Runner {
     /// See [`tapfuzz_jvm_agent::Agent::routes`].
     pub fn routes(&mut self) -> Option<String> {
         self.line.app.agent.as_mut()?.routes()
+    }
+
+    /// A call with the credentials that the user gives, each as the name of a variable.
+    pub fn signer(&self) -> impl Fn(&Call) -> Call + use<> {
+        self.keys.signer()
     }
 
     pub fn is_white_box(&self) -> bool {
@@ -298,6 +307,28 @@ impl Executor for Runner {
 
     fn reset(&mut self) {
         self.line.is_down |= !self.line.setup.command.is_empty();
+    }
+
+    fn set_checking(&mut self, is_on: bool) {
+        self.line.meter.set_checking(is_on);
+        self.line.client.deadline = self.line.meter.deadline().filter(|_| is_on);
+    }
+
+    fn affords(&self, expense: Expense) -> bool {
+        let Line { setup, meter, .. } = &self.line;
+        match expense {
+            Expense::Calls => meter.affords(Duration::ZERO),
+            Expense::SpareRestart if meter.deadline().is_none() => false,
+            _ if setup.command.is_empty() => false,
+            Expense::Restart | Expense::SpareRestart => meter.affords(self.restart),
+            Expense::Hang => meter.affords(self.restart + 2 * setup.call_timeout),
+        }
+    }
+
+    fn reserve(&mut self, restarts: u32) {
+        if !self.line.setup.command.is_empty() {
+            self.line.meter.reserve(self.restart, restarts);
+        }
     }
 
     fn calls(&self) -> u64 {

@@ -2,6 +2,8 @@
 //! reported and its gains are kept.
 
 mod afterwards;
+mod cases;
+mod confirm;
 mod progress;
 mod triage;
 mod trial;
@@ -39,8 +41,9 @@ pub enum Event<'a> {
     },
     /// The app has crashed, and a finding will follow that may need this life's history.
     Ended,
-    /// The finding may quote these credentials, which were added to its calls on their way.
-    Found(&'a Finding, &'a [String]),
+    /// A finding, which replaces any earlier one of its number. It may quote these credentials,
+    /// which were added to its calls on their way.
+    Found(usize, &'a Finding, &'a [String]),
     Notice(&'a str),
     Progress(&'a Progress),
 }

@@ -1,12 +1,13 @@
-//! From failures to findings: one for each fault, and each crash laid at the right test's door.
+//! Looking at each test for faults, and laying each crash at the right test's door.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
+use super::cases::Cases;
 use super::{Event, Freshened, Lab};
 use crate::archive::Gain;
 use crate::hazards::Hazards;
-use crate::{Fault, Finding, Moment, Observation, Outcome, Step, Stop, Test};
+use crate::{Fault, Finding, Moment, Observation, Outcome, Standing, Step, Stop, Test};
 
 /// How many of the latest tests, and of the latest that covered something new, are suspected
 /// when the app ends after it has replied.
@@ -15,7 +16,7 @@ const SUSPECTS: usize = 5;
 #[derive(Default)]
 pub(super) struct Triage {
     pub hazards: Hazards,
-    known: HashSet<String>,
+    pub cases: Cases,
     /// Where the next test will stand in the history.
     now: Moment,
     latest: VecDeque<Rc<Freshened>>,
@@ -38,8 +39,9 @@ impl Lab<'_> {
     ) -> Result<(), Stop> {
         let steps = &observation.steps;
         let moment = self.moment(observation.life);
-        let (mut crash, mut findings) = (None, Vec::new());
+        let (mut crash, mut opened) = (None, Vec::new());
         for (index, step) in steps.iter().enumerate() {
+            self.note_success(&fresh, index, step);
             match Fault::of(step) {
                 Some(Fault::Crash) => {
                     crash = Some(self.finding(Fault::Crash, &fresh, &steps[..=index], moment))
@@ -50,21 +52,23 @@ impl Lab<'_> {
                             .hazards
                             .learn(self.model.api, &fresh.test.calls[index]);
                     }
-                    if self.is_new(fault, step) {
-                        findings.push(self.finding(fault, &fresh, &steps[..=index], moment));
-                    }
+                    opened.extend(self.open_case(fault, &fresh, &steps[..=index], moment));
                 }
                 None => {}
             }
         }
         // A finding's test joins the history too, so that a replay of the history meets it.
-        if crash.is_some() || !findings.is_empty() || steps.iter().any(Step::may_have_written) {
+        if crash.is_some() || !opened.is_empty() || steps.iter().any(Step::may_have_written) {
             self.record(&fresh.test)?;
         }
-        findings
-            .iter()
-            .try_for_each(|finding| self.report(finding))?;
         let fresh = Rc::new(fresh);
+        if steps
+            .iter()
+            .any(|step| step.succeeded() && step.may_have_written())
+        {
+            self.triage.cases.note_write(fresh.clone());
+        }
+        opened.iter().try_for_each(|&case| self.report(case))?;
         match crash {
             Some(guess) => self.blame(guess, fresh, &steps[steps.len() - 1]),
             None => {
@@ -74,7 +78,8 @@ impl Lab<'_> {
                 push(&mut self.triage.latest, fresh);
                 Ok(())
             }
-        }
+        }?;
+        opened.into_iter().try_for_each(|case| self.confirm(case))
     }
 
     /// An app may end some time after the call that doomed it, so each suspect runs again on the
@@ -90,19 +95,18 @@ impl Lab<'_> {
             }
         }
         let culprit = self.find_culprit(&suspects);
-        let finding = match &culprit {
-            Ok(Some(finding)) => finding,
-            _ => &guess,
+        let (standing, mut finding) = match &culprit {
+            Ok(Some(finding)) => (Standing::Confirmed, finding.clone()),
+            Ok(None) => (Standing::Flaky, guess),
+            Err(_) => (Standing::Unconfirmed, guess),
         };
+        finding.standing = standing;
         if let Some(call) = finding.test.calls.last() {
             self.triage.hazards.learn(self.model.api, call);
         }
-        if self
-            .triage
-            .known
-            .insert(Fault::Crash.identity(&finding.operation, None))
-        {
-            self.report(finding)?;
+        if let Some(case) = self.open_crash(finding) {
+            self.report(case)?;
+            self.confirm(case)?;
         }
         culprit.map(drop)
     }
@@ -149,48 +153,33 @@ impl Lab<'_> {
         }))
     }
 
-    fn is_new(&mut self, fault: Fault, step: &Step) -> bool {
-        let exception = step
-            .thrown
-            .as_ref()
-            .map(|t| (&*t.class, t.frame.as_deref()));
-        // An operation's name changes as we learn its parameters, and two may come to share one.
-        let names = [
-            self.model.operation_name(&step.sent),
-            self.model.api.operation_of(&step.sent).to_string(),
-        ];
-        let inserted = names.map(|name| self.triage.known.insert(fault.identity(&name, exception)));
-        inserted == [true, true]
-    }
-
     /// The finding for the last of `steps`.
-    fn finding(&self, fault: Fault, fresh: &Freshened, steps: &[Step], moment: Moment) -> Finding {
+    pub(super) fn finding(
+        &self,
+        fault: Fault,
+        fresh: &Freshened,
+        steps: &[Step],
+        moment: Moment,
+    ) -> Finding {
         let (calls, step) = (&fresh.test.calls[..steps.len()], &steps[steps.len() - 1]);
         let kept = Test::needed(calls, |_| false, |index| steps[index].may_have_written());
         let test = kept.into_iter().map(|index| &calls[index]).collect();
         Finding {
+            valid: self.valid_call(&calls[steps.len() - 1], &fresh.unique),
             unique: fresh.unique.clone(),
             moment,
             ..Finding::new(fault, self.model.operation_name(&step.sent), step, test)
         }
     }
 
-    fn report(&mut self, finding: &Finding) -> Result<(), Stop> {
-        self.tally.progress.findings += 1;
-        Ok((self.listener)(Event::Found(
-            finding,
-            &self.executor.secrets(),
-        ))?)
-    }
-
-    fn moment(&mut self, life: u32) -> Moment {
+    pub(super) fn moment(&mut self, life: u32) -> Moment {
         if self.triage.now.life != life {
             self.triage.now = Moment { life, after: 0 };
         }
         self.triage.now
     }
 
-    fn record(&mut self, test: &Test) -> Result<(), Stop> {
+    pub(super) fn record(&mut self, test: &Test) -> Result<(), Stop> {
         if !self.executor.keeps_state() {
             return Ok(());
         }

@@ -105,6 +105,23 @@ impl Keyring {
         })
     }
 
+    /// See [`super::Runner::signer`].
+    pub fn signer(&self) -> impl Fn(&Call) -> Call + use<> {
+        let names: Vec<_> = self.auth.users.iter().map(|u| u.name.clone()).collect();
+        let passes: Vec<_> = self
+            .passes
+            .iter()
+            .zip(1..)
+            .map(|(p, n)| p.masked(n))
+            .collect();
+        move |call| {
+            let user = names
+                .iter()
+                .position(|name| call.user.as_ref() == Some(name));
+            passes[user.unwrap_or_default()].sign(call).into_owned()
+        }
+    }
+
     pub fn pass(&self, user: usize) -> &Pass {
         &self.passes[user]
     }

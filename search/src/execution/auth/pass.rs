@@ -45,6 +45,16 @@ impl Pass {
         self.fields.iter().map(|(_, _, value)| &**value)
     }
 
+    /// The pass of the user with this number, with a variable in place of each value.
+    pub fn masked(&self, user: usize) -> Pass {
+        let mut masked = self.clone();
+        for (_, name, value) in &mut masked.fields {
+            let word = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            *value = format!("${{TAPFUZZ_USER{user}_{}}}", word.to_ascii_uppercase());
+        }
+        masked
+    }
+
     pub fn sign<'a>(&self, call: &'a Call) -> Cow<'a, Call> {
         if self.fields.is_empty() && !self.is_exclusive {
             return Cow::Borrowed(call);

@@ -1,0 +1,118 @@
+//! A finding as it may be shown, and its files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tapfuzz_infer::Call;
+use tapfuzz_search::execution::Scope;
+use tapfuzz_search::{Finding, Standing};
+
+use crate::saved::SavedFinding;
+use crate::{Baseline, Credentials, VERSION, headline, script};
+
+pub struct Entry {
+    /// With its credentials hidden.
+    pub finding: Finding,
+    pub file: PathBuf,
+    pub is_known: bool,
+    /// The curl command for its failing call, and the file that makes all its calls.
+    pub(crate) command: Option<String>,
+    pub(crate) script: Option<PathBuf>,
+}
+
+/// What it takes to write calls down.
+pub(crate) struct Scribe {
+    pub target: Scope,
+    pub credentials: Credentials,
+    /// All that calls have been given on their way.
+    pub secrets: Vec<String>,
+    /// With its credentials hidden.
+    pub login: Vec<Call>,
+    /// See [`tapfuzz_search::execution::Runner::signer`].
+    pub sign: Box<dyn Fn(&Call) -> Call>,
+    pub baseline: Option<Baseline>,
+}
+
+impl Entry {
+    pub fn is_flaky(&self) -> bool {
+        self.finding.standing == Standing::Flaky
+    }
+
+    pub(crate) fn remove(&self) -> Result<()> {
+        for file in self.script.iter().chain([&self.file]) {
+            // The user may have been tidying up.
+            if file.exists() {
+                fs::remove_file(file)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Scribe {
+    /// Whether a finding makes the run fail.
+    pub fn counts(&self, entry: &Entry) -> bool {
+        self.baseline.is_none() || !(entry.is_known || entry.is_flaky())
+    }
+
+    /// Calls whose credentials are hidden, signed, and after the login if they draw on it.
+    pub fn with_login(&self, calls: &[Call]) -> Vec<Call> {
+        let signed: Vec<_> = calls.iter().map(&self.sign).collect();
+        let is_login = |id: &u32| self.login.iter().any(|call| call.id == *id);
+        let logs_in = signed
+            .iter()
+            .any(|call| call.sources().iter().any(is_login));
+        let login = self.login.iter().filter(|_| logs_in).map(&self.sign);
+        login.chain(signed).collect()
+    }
+
+    fn hide(&self, finding: &Finding) -> Finding {
+        let (mut hidden, credentials) = (finding.clone(), &self.credentials);
+        if let Some(call) = finding.test.calls.last() {
+            let message = hidden.exception.as_mut().and_then(|e| e.message.as_mut());
+            let texts = message.into_iter().chain([&mut hidden.detail]);
+            credentials.conceal(&mut hidden.sent, call, &self.secrets, texts);
+        }
+        for call in hidden.test.calls.iter_mut().chain(&mut hidden.valid) {
+            *call = credentials.hide(call);
+        }
+        hidden
+    }
+
+    pub fn save(&self, finding: &Finding, directory: &Path) -> Result<Entry> {
+        let saved = SavedFinding {
+            version: VERSION,
+            finding: self.hide(finding),
+            login: self.login.clone(),
+        };
+        let file = directory.join(file_name(finding));
+        fs::write(&file, serde_json::to_string_pretty(&saved)? + "\n")?;
+        let finding = saved.finding;
+        let calls = self.with_login(&finding.test.calls);
+        let script = script::script(&headline(&finding), &calls, &self.target)
+            .map(|text| {
+                let file = file.with_extension("sh");
+                fs::write(&file, text).map(|()| file)
+            })
+            .transpose()?;
+        Ok(Entry {
+            command: script::command(&(self.sign)(&finding.sent), &self.target),
+            is_known: self.baseline.as_ref().is_some_and(|b| b.knows(&finding)),
+            finding,
+            file,
+            script,
+        })
+    }
+}
+
+/// As in `500-post-orders-orderid-1a2b3c4d.json`.
+fn file_name(finding: &Finding) -> String {
+    let words = finding
+        .operation
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    name.truncate(80);
+    format!("{}-{name}-{}.json", finding.fault, finding.id())
+}

@@ -1,0 +1,217 @@
+//! Telling which failures are one fault, and naming each so that the name outlives a run.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use tapfuzz_infer::{Call, Part};
+use tapfuzz_traffic::Value;
+
+use crate::{Fault, Finding, Step};
+
+/// How much of a reply is kept.
+const EXCERPT: usize = 2000;
+
+/// What the name of an exception holds if it is about a request that cannot be read or routed.
+const UNREADABLE: &[&str] = &[
+    "Bind",
+    "Coercion",
+    "Constraint",
+    "Conversion",
+    "DateTime",
+    "Decod",
+    "EOF",
+    "Format",
+    "MediaType",
+    "MethodArgument",
+    "MethodNot",
+    "Mismatch",
+    "Missing",
+    "Multipart",
+    "NoHandler",
+    "NoResource",
+    "NotReadable",
+    "Parse",
+    "Syntax",
+    "Unrecognized",
+    "Validation",
+];
+
+/// What is known of the reason for one failure.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Cause {
+    pub fault: Fault,
+    /// The exception's class, from the agent or else from the reply.
+    pub class: Option<String>,
+    frame: Option<String>,
+}
+
+/// Failures of different operations are one fault if they have the same of these.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Shared {
+    /// One line of the app says one thing.
+    Line(Cause, Vec<String>),
+    /// A mistake in how the whole app answers, which belongs to no operation.
+    Habit(String),
+}
+
+impl Cause {
+    pub fn of(fault: Fault, step: &Step) -> Cause {
+        let thrown = step.thrown.as_ref().filter(|_| fault.has_exception());
+        let named = || named_exception(&step.reply().filter(|_| fault.has_exception())?.body.bytes);
+        Cause {
+            fault,
+            class: thrown.map(|thrown| thrown.class.clone()).or_else(named),
+            frame: thrown.and_then(|thrown| thrown.frame.clone()),
+        }
+    }
+
+    /// `is_literal` tells the path's own words from data. A call `is_stray` if it changed one.
+    pub fn shared(
+        &self,
+        step: &Step,
+        is_literal: impl Fn(usize) -> bool,
+        is_stray: bool,
+    ) -> Option<Shared> {
+        let Cause { fault, class, .. } = self;
+        if !fault.has_exception() {
+            return None;
+        }
+        let simple = class.as_ref().and_then(|class| class.rsplit('.').next());
+        let is_unreadable = simple.is_some_and(|c| UNREADABLE.iter().any(|word| c.contains(word)));
+        // A filter is on the stack of all that the framework throws.
+        let is_outside = (self.frame.as_ref()).is_none_or(|frame| frame.contains(".doFilter"));
+        match &step.thrown {
+            Some(_) if is_unreadable && is_outside => {
+                Some(Shared::Habit(format!("{fault} unreadable")))
+            }
+            Some(thrown) => self.frame.is_some().then(|| {
+                let message = thrown.message.as_deref().unwrap_or_default();
+                Shared::Line(self.clone(), own_words(message, &step.sent, is_literal))
+            }),
+            None if is_stray => Some(Shared::Habit(format!("{fault} stray"))),
+            None => (simple.filter(|_| is_unreadable))
+                .map(|class| Shared::Habit(format!("{fault} {class}"))),
+        }
+    }
+}
+
+pub(crate) fn excerpt(step: &Step) -> String {
+    let bytes = step.reply().map_or(&[][..], |reply| &reply.body.bytes);
+    String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT)]).into()
+}
+
+/// What a reply says beside numbers and what it was told.
+pub(crate) fn gist(step: &Step) -> Vec<String> {
+    let mut words = own_words(&excerpt(step), &step.sent, |_| false);
+    words.retain(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    words.truncate(24);
+    words
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.split(|c: char| !c.is_alphanumeric() && c != '-');
+    pieces.filter(|word| !word.is_empty())
+}
+
+/// The words of `text` that did not come from the call.
+fn own_words(text: &str, call: &Call, is_literal: impl Fn(usize) -> bool) -> Vec<String> {
+    let mut told = HashSet::new();
+    call.input.walk(&mut |place, value: &Value| {
+        if !Part::segment_index(place).is_some_and(&is_literal) {
+            told.extend(words(value.text().unwrap_or_default()));
+        }
+    });
+    let own = words(text).filter(|word| !told.contains(word));
+    own.map(str::to_owned).collect()
+}
+
+fn named_exception(reply: &[u8]) -> Option<String> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\b[A-Z][A-Za-z]+(?:Exception|Error)\b").expect("the pattern is valid")
+    });
+    let mut names = NAME
+        .find_iter(reply)
+        .map(|name| String::from_utf8_lossy(name.as_bytes()));
+    // These wrap the one that tells something.
+    let name = names.find(|name| !name.ends_with("ServletException") && !name.contains("Server"));
+    name.map(String::from)
+}
+
+/// The class and method of a frame, without the numbers that a compiler gives to lambdas and
+/// anonymous classes, and its line.
+fn method_and_line(frame: &str) -> (String, u32) {
+    let (method, place) = frame.split_once('(').unwrap_or((frame, ""));
+    let line = place.trim_end_matches(')').rsplit(':').next();
+    let pieces = method.split(['.', '$', '-']);
+    let named = pieces.filter(|piece| *piece != "lambda" && piece.parse::<u32>().is_err());
+    (
+        named.collect::<Vec<_>>().join("."),
+        line.and_then(|line| line.parse().ok()).unwrap_or_default(),
+    )
+}
+
+/// A path template without the names of its parameters, which depend on what was recorded.
+fn nameless(operation: &str) -> String {
+    let pieces = operation.split('{');
+    let kept = pieces.map(|piece| piece.split_once('}').map_or(piece, |(_, rest)| rest));
+    kept.collect::<Vec<_>>().join("*")
+}
+
+/// Gives each finding its ids. Those that would share one are numbered in the order of their lines.
+pub(crate) fn name<'a>(
+    all: impl Iterator<Item = (&'a mut Finding, &'a Cause, Option<&'a Shared>)>,
+) {
+    let frame = |cause: &Cause| method_and_line(cause.frame.as_deref().unwrap_or_default());
+    let mut all: Vec<_> = all.collect();
+    all.sort_by_cached_key(|(_, cause, _)| frame(cause).1);
+    let mut uses = HashMap::new();
+    for (finding, cause, shared) in all {
+        let class = cause.class.as_deref().unwrap_or_default();
+        let (fault, (method, _)) = (cause.fault, frame(cause));
+        let mut marks: Vec<_> = match shared {
+            Some(Shared::Habit(habit)) => vec![habit.clone()],
+            _ => (finding.operations())
+                .map(|operation| format!("{fault} {} {class} {method}", nameless(operation)))
+                .collect(),
+        };
+        marks.sort();
+        marks.dedup();
+        let number = |mark: String| {
+            // FNV-1a, since the standard hasher may change between releases.
+            let hash = mark.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
+                (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+            });
+            match *uses.entry(hash).and_modify(|n| *n += 1).or_insert(1) {
+                1 => format!("{hash:08x}"),
+                n => format!("{hash:08x}-{n}"),
+            }
+        };
+        finding.ids = marks.into_iter().map(number).collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_method_keeps_its_name_when_the_code_around_it_changes() {
+        let before = method_and_line("a.Cart$1.lambda$total$0(Cart.java:42)");
+        let after = method_and_line("a.Cart$3.lambda$total$7(Cart.java:50)");
+        assert_eq!((&*before.0, before.1), ("a.Cart.total", 42));
+        assert_eq!(before.0, after.0);
+        assert_eq!(nameless("GET /a/{id}/b/{x}.json"), "GET /a/*/b/*.json");
+    }
+
+    #[test]
+    fn a_reply_names_its_exception_but_not_its_status() {
+        let named = |text: &str| named_exception(text.as_bytes()).unwrap_or_default();
+        assert_eq!(named("InternalServerError: a KeyError came"), "KeyError");
+        assert_eq!(
+            named("NestedServletException; x.IOException"),
+            "IOException"
+        );
+        assert_eq!(named(r#"{"error":"Internal Server Error"}"#), "");
+    }
+}
