@@ -25,6 +25,7 @@ pub struct Config {
     pub fuzz: fuzz::Settings,
     pub formats: Vec<tapfuzz_lattice::Custom>,
     pub agent: tapfuzz_jvm_agent::Settings,
+    pub outbound: tapfuzz_proxy::outbound::Table,
 }
 
 impl Config {

@@ -14,7 +14,7 @@ use tapfuzz_traffic::printable;
 use crate::config::Config;
 use crate::display::{self, Display, log};
 use crate::summary::{credentials_hint, opening, results};
-use crate::{inputs, reach};
+use crate::{inputs, reach, third_parties};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -61,7 +61,7 @@ pub struct Settings {
     pub reset: Option<String>,
     exclude: Vec<String>,
     freeze: Vec<String>,
-    off: Vec<Technique>,
+    pub off: Vec<Technique>,
 }
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
@@ -80,7 +80,10 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     let out = Directory::open(&args.out, args.baseline.as_deref())?;
     let mut setup = args.reach.setup(config, out.log())?;
     setup.jobs = args.jobs.into();
+    let mocks = setup.mocks.as_mut();
+    let recorded = mocks.map(|mocks| third_parties::add_session(mocks, &args.files, &api, config));
     let options = Options {
+        third_parties: recorded.transpose()?.unwrap_or_default(),
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
         is_remote: target.is_remote(),
         off: config.fuzz.off.clone(),

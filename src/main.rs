@@ -17,6 +17,7 @@ mod replay;
 mod serve;
 mod summary;
 mod table;
+mod third_parties;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

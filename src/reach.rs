@@ -9,9 +9,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tapfuzz_search::Technique;
 use tapfuzz_search::execution::{Auth, Scope, Setup, header, read_users};
 
 use crate::config::Config;
+use crate::third_parties;
 
 const READY_TIMEOUT: Duration = Duration::from_secs(120);
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -63,6 +65,9 @@ pub struct Args {
     /// Restore and fill a database that is not in memory too. It is saved first, and put back at the end
     #[arg(long, requires = "command", conflicts_with = "black_box")]
     reset_db: bool,
+    /// Answer the app's calls to third parties from this recording, and vary the replies (repeatable)
+    #[arg(long, value_name = "FILE", requires = "command")]
+    mock: Vec<PathBuf>,
     /// Start CMD without the JVM agent
     #[arg(long)]
     black_box: bool,
@@ -118,6 +123,9 @@ impl Args {
             .transpose();
         let pace = self.rate.or(target.is_remote().then_some(REMOTE_PACE));
 
+        let mocks = third_parties::given(&self.mock, config)?;
+        let answers = !config.fuzz.off.contains(&Technique::Replies);
+
         let interrupt = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register_conditional_default(signal, interrupt.clone())?;
@@ -139,6 +147,7 @@ impl Args {
             reset: config.fuzz.reset.clone(),
             reset_db: self.reset_db,
             home: crate::ca::home(),
+            mocks: (answers && self.starts_app()).then_some(mocks),
             auth: self.auth()?,
             target,
             trust: self.trust,

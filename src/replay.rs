@@ -34,7 +34,13 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         log("starting the app");
     }
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-    let setup = args.reach.setup(config, scratch.path().join("app.log"))?;
+    let mut setup = args.reach.setup(config, scratch.path().join("app.log"))?;
+    if let Some(mocks) = &mut setup.mocks {
+        let findings = runs.iter().flat_map(|run| &run.findings);
+        mocks.usual = findings
+            .flat_map(|(_, f)| f.usual_replies.fields().to_vec())
+            .collect();
+    }
     let mut runner =
         Runner::start(setup, first.login.clone(), Budget::default()).map_err(failure)?;
     log(&format!("replaying against {target}"));

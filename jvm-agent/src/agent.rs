@@ -103,6 +103,11 @@ impl Agent {
         }
     }
 
+    /// For the call that has begun.
+    pub fn bookmark(&self) -> Option<crate::Bookmark> {
+        self.app.as_ref().map(Jvm::bookmark)
+    }
+
     /// What the app did since `begin`, or since it started if there was no `begin`.
     pub fn end(&mut self) -> Feedback {
         let app = self.app.as_mut();

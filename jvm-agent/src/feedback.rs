@@ -29,6 +29,9 @@ pub struct Feedback {
     /// The best score of each target that the call covered or came near.
     pub scores: Vec<Score>,
     pub hints: Vec<Hint>,
+    /// The hints about a document or a stream that is being parsed: where each stands in the log
+    /// of the call (see [`crate::Bookmark`]), and where in `hints`.
+    pub reads: Vec<(usize, usize)>,
     pub queries: Vec<Query>,
 }
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::feedback::{Feedback, Thrown};
 use crate::journal::{Catalog, Journal};
 use crate::records;
-use crate::shared::{IDLE, START_UP, Shared};
+use crate::shared::{Bookmark, IDLE, START_UP, Shared};
 
 /// How long a handler may run on after its reply and still count for its call.
 const HANDLER_WAIT: Duration = Duration::from_millis(250);
@@ -92,6 +92,10 @@ impl Jvm {
         self.call += 1;
         self.in_flight = true;
         self.shared.set_call(self.call);
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        self.shared.bookmark(self.call)
     }
 
     pub fn end(&mut self, catalog: &mut Catalog) -> Feedback {

@@ -17,6 +17,7 @@ pub use feedback::{
 };
 pub use redirection::Redirection;
 pub use settings::{Feature, Settings};
+pub use shared::Bookmark;
 
 /// The agent's jar, unless this build was made without it.
 pub fn jar() -> Option<&'static [u8]> {

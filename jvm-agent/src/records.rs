@@ -35,6 +35,7 @@ const TEXT_RELATIONS: [TextRelation; 4] = [
 const SOURCES: [Source; 4] = [Source::Query, Source::Header, Source::Cookie, Source::Body];
 
 struct Record {
+    position: usize,
     target: TargetId,
     distance: f64,
     /// The kind of record, its relation, and the outcome that it wants.
@@ -45,15 +46,14 @@ struct Record {
 
 /// Scores and hints come in the order of their targets, and a target's hints nearest first.
 pub fn feedback(bytes: &[u8], journal: &Journal, shared: &Shared) -> Feedback {
-    let (queries, records): (Vec<_>, Vec<_>) =
-        bytes.as_chunks().0.iter().partition(|r| r[4] == QUERY);
-    let mut records: Vec<_> = records
-        .into_iter()
-        .filter_map(|r| Record::parse(r, journal))
-        .collect();
+    let records = bytes.as_chunks().0.iter();
+    let queries = records.clone().filter(|r| r[4] == QUERY);
+    let records = records.enumerate().filter(|(_, r)| r[4] != QUERY);
+    let records = records.filter_map(|(position, r)| Record::parse(position, r, journal));
+    let mut records: Vec<_> = records.collect();
     records.sort_by(|a, b| (a.target.cmp(&b.target)).then(a.distance.total_cmp(&b.distance)));
     let mut feedback = Feedback {
-        queries: queries.into_iter().map(|r| query(r, shared)).collect(),
+        queries: queries.map(|r| query(r, shared)).collect(),
         ..Feedback::default()
     };
     for group in records.chunk_by(|a, b| a.target == b.target) {
@@ -61,10 +61,19 @@ pub fn feedback(bytes: &[u8], journal: &Journal, shared: &Shared) -> Feedback {
             target, distance, ..
         } = group[0];
         feedback.scores.push(Score { target, distance });
-        let needs = group.iter().filter_map(|record| record.need(shared));
-        feedback
-            .hints
-            .extend(needs.map(|need| Hint { target, need }));
+        for (position, need) in group
+            .iter()
+            .filter_map(|r| Some((r.position, r.need(shared)?)))
+        {
+            if let Need::Fits {
+                seen: Seen::Document(_) | Seen::Stream,
+                ..
+            } = need
+            {
+                feedback.reads.push((position, feedback.hints.len()));
+            }
+            feedback.hints.push(Hint { target, need });
+        }
     }
     feedback
 }
@@ -80,12 +89,13 @@ fn query(bytes: &[u8; RECORD_SIZE], shared: &Shared) -> Query {
 }
 
 impl Record {
-    fn parse(bytes: &[u8; RECORD_SIZE], journal: &Journal) -> Option<Record> {
+    fn parse(position: usize, bytes: &[u8; RECORD_SIZE], journal: &Journal) -> Option<Record> {
         let word = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
         let tag = [bytes[4], bytes[5], bytes[6]];
         let distance = f64::from_bits(word(1));
         let is_sound = (tag[0] == COVERED) == (distance == 0.0) && distance.is_finite();
         is_sound.then_some(Record {
+            position,
             target: journal.id(word(0) as u32)?,
             distance,
             tag,

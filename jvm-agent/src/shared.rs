@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use anyhow::{Result, ensure};
@@ -27,13 +28,33 @@ const JOURNAL: usize = TEXTS + REGION;
 const SIZE: usize = JOURNAL + REGION;
 
 /// The JVM may write at any time, so we hand out copies and never a reference.
-pub struct Shared(MmapRaw);
+pub struct Shared(Arc<MmapRaw>);
+
+/// Tells any thread how far the log of one call has got.
+pub struct Bookmark {
+    shared: Shared,
+    call: u64,
+}
+
+impl Bookmark {
+    pub fn position(&self) -> usize {
+        match self.shared.has_logged(self.call) {
+            true => self.shared.int(RECORD_COUNT),
+            false => 0,
+        }
+    }
+}
 
 impl Shared {
     pub fn open(path: &Path) -> Result<Shared> {
         let map = MmapRaw::map_raw(&File::options().read(true).write(true).open(path)?)?;
         ensure!(map.len() == SIZE, "it has the wrong size");
-        Ok(Shared(map))
+        Ok(Shared(Arc::new(map)))
+    }
+
+    pub fn bookmark(&self, call: u64) -> Bookmark {
+        let shared = Shared(self.0.clone());
+        Bookmark { shared, call }
     }
 
     pub fn set_call(&self, call: u64) {

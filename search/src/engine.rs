@@ -24,6 +24,8 @@ pub struct Options {
     pub agent: tapfuzz_jvm_agent::Settings,
     /// The users of the auth file beside the first.
     pub other_users: Vec<String>,
+    /// What recordings show of the app's third parties.
+    pub third_parties: Vec<Api>,
 }
 
 /// A part of the search that can be switched off.
@@ -42,6 +44,8 @@ pub enum Technique {
     Protection,
     /// Guidance by the app's queries, and rows in its database.
     Rows,
+    /// Answering for the app's third parties. Without it, the agent refuses their connections.
+    Replies,
 }
 
 pub struct Summary {

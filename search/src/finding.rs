@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Call;
+use tapfuzz_traffic::Value;
 
 use crate::difference::{Difference, differences};
 use crate::rpc::CarriedError;
@@ -47,6 +48,16 @@ pub struct Finding {
     /// Values in the test that the app accepts only once.
     pub unique: Vec<String>,
     pub moment: Moment,
+    /// The request to a third party whose reply caused the fault, and that reply, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub third_party: Option<String>,
+    /// What third parties answer where the test has no reply, as in start-up and login.
+    #[serde(default, skip_serializing_if = "has_no_fields")]
+    pub usual_replies: Value,
+}
+
+fn has_no_fields(value: &Value) -> bool {
+    value.fields().is_empty()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -92,6 +103,7 @@ impl Fault {
             .as_ref()
             .is_some_and(|thrown| thrown.frame.is_some());
         match &step.outcome {
+            _ if step.is_excused() => None,
             _ if step.error == Some(CarriedError::Internal) => Some(Fault::Internal),
             // Some JSON-RPC servers give every error the status 500.
             _ if step.error.is_some() => None,
@@ -145,6 +157,8 @@ impl Finding {
             valid: None,
             unique: Vec::new(),
             moment: Moment::default(),
+            third_party: None,
+            usual_replies: Value::Null,
         }
     }
 

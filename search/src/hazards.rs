@@ -3,7 +3,7 @@
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_traffic::{Place, Value};
 
-use crate::Test;
+use crate::{Test, replies};
 
 #[derive(Default)]
 pub(crate) struct Hazards(Vec<Hazard>);
@@ -42,7 +42,9 @@ impl Hazards {
             hazards
                 .iter()
                 .any(|h| h.changes.iter().all(|change| own.contains(change)))
-                || own.iter().any(|(place, _)| strikes(place) >= 2)
+                || own
+                    .iter()
+                    .any(|(place, _)| replies::split(place).is_none() && strikes(place) >= 2)
         })
     }
 }
@@ -51,7 +53,14 @@ fn changes(api: &Api, call: &Call) -> Vec<Change> {
     let recorded = &api.examples[call.id as usize].call.input;
     let mut changes = Vec::new();
     call.input.walk(&mut |place, value| {
-        if value.is_leaf() && recorded.get(place) != Some(value) {
+        if let Some((_, inside)) = replies::split(place) {
+            // Most of a reply is as in any other test, so it counts as a whole.
+            changes.extend(
+                inside
+                    .is_empty()
+                    .then(|| (place.clone(), Some(value.clone()))),
+            );
+        } else if value.is_leaf() && recorded.get(place) != Some(value) {
             changes.push((place.clone(), Some(value.clone())));
         }
     });

@@ -20,6 +20,7 @@ mod messages;
 mod model;
 mod novelty;
 mod observation;
+mod replies;
 mod rows;
 mod rpc;
 mod rules;

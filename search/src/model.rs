@@ -9,7 +9,7 @@ use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
 use crate::kin::Kin;
 use crate::rules::risk::mentions;
-use crate::{Options, Rules, Technique, Test, addresses, rows, solve};
+use crate::{Options, Rules, Technique, Test, addresses, replies, rows, solve};
 
 /// How many values that the app has asked for are kept for one field.
 const ACCEPTED: usize = 32;
@@ -69,12 +69,15 @@ impl<'a> Model<'a> {
             let mut keeps = true;
             call.input.walk(&mut |place, value| {
                 keeps &= value.text().is_none()
+                    || Part::of(place) == Some(Part::Replies)
                     || !is_phone(place.name(), value)
                     || example.is_some_and(|example| example.call.input.get(place) == Some(value));
             });
             keeps
         };
-        self.rules.permit(self.api, call) && (!self.options.is_remote || keeps_phones(call))
+        self.rules.permit(self.api, call)
+            && replies::are_sound(call)
+            && (!self.options.is_remote || keeps_phones(call))
     }
 
     pub fn accept(&mut self, call: &Call, place: &Place, value: &Value) {
@@ -193,7 +196,7 @@ impl<'a> Model<'a> {
             Part::Header => Some(!is_credential && !is_routine_header(name)),
             Part::Cookie => Some(!is_credential_name(name)),
             Part::Rows => rows::is_content(place).then_some(true),
-            Part::Replies => Some(true),
+            Part::Replies => replies::freedom(call, place),
             // Wrong passwords may lock our own user out, and a wrong session gets nowhere.
             Part::Query | Part::Body => {
                 let is_secret = is_credential && self.api.logs_in(call.id);
@@ -260,6 +263,9 @@ impl<'a> Model<'a> {
                 Segment::Parameter { shape, .. } => Some(shape),
                 Segment::Literal(_) => None,
             },
+            None if Part::of(place) == Some(Part::Replies) => {
+                replies::shape(&self.options.third_parties, call, place)
+            }
             None => operation.input.at(place),
         }
     }

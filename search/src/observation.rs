@@ -9,6 +9,7 @@ use tapfuzz_jvm_agent::{Feedback, Target, TargetId, Thrown};
 use tapfuzz_traffic::{Response, Value};
 
 use crate::Test;
+use crate::replies::Served;
 use crate::rpc::{self, CarriedError};
 use crate::rules::risk::logs_out;
 
@@ -33,6 +34,8 @@ pub struct Step {
     pub wrote: bool,
     /// The position of each of the call's rows that the database refused, and its words.
     pub refused_rows: Vec<(usize, String)>,
+    /// What third parties answered, in order.
+    pub(crate) replies: Vec<Served>,
 }
 
 #[derive(Debug)]
@@ -108,6 +111,9 @@ pub trait Executor {
     /// The credentials that are added to calls as they are sent.
     fn secrets(&self) -> Vec<String>;
 
+    /// See [`crate::Finding::usual_replies`].
+    fn usual_replies(&self) -> Value;
+
     /// Waits a moment, and tells how the app ended if it has.
     fn await_end(&mut self) -> Option<String>;
 
@@ -155,6 +161,7 @@ impl Step {
             thrown: None,
             wrote: false,
             refused_rows: Vec::new(),
+            replies: Vec::new(),
         }
     }
 
@@ -197,6 +204,8 @@ impl Step {
                 && !logs_out(&self.sent)
         };
         match self.status() {
+            // The app may be passing on what a third party has said.
+            _ if self.met_failure() => false,
             // Laravel answers 419 to a stale CSRF token.
             Some(401 | 403 | 419) => true,
             Some(302 | 303) => is_sent_to_login(),

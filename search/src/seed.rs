@@ -129,7 +129,8 @@ fn first_working(
             nearest = Some(trial.clone());
             trial = lab.run(Test::clone(&trial.test))?;
         }
-        if works(&trial) {
+        // A reply that has yet to be built explains a failure better than a missing call does.
+        if works(&trial) || trial.was_upset {
             return Ok(trial);
         }
         // A schema's example that has never worked is seldom refused for a value that is taken.
@@ -207,7 +208,7 @@ fn learn_unique(
     let mut fields = lab.model.fields_of(test, test.calls.len() - 1);
     let last_segment = Part::segment(test.last().segments().len().saturating_sub(1));
     fields.retain(|field| {
-        (field.free || field.place == last_segment)
+        (field.free || field.place == last_segment) && Part::of(&field.place) != Some(Part::Replies)
             && matches!(field.value, Value::String(text) if lab.model.may_invent(field, &markers::fresh(text, 0)))
     });
     fields.truncate(UNIQUE_CANDIDATES);

@@ -111,6 +111,8 @@ fn shows(finding: &Finding, step: &Step, executor: &mut dyn Executor) -> bool {
         Fault::Crash => fault == Some(Fault::Crash) || executor.await_end().is_some(),
         // Without the agent, a dropped connection cannot be traced to the app's code.
         Fault::Dropped => matches!(step.outcome, Outcome::Dropped),
+        // The run knew which replies are the usual ones, and a replay may not.
+        Fault::Status(status) if step.is_excused() => step.status() == Some(status),
         _ => {
             fault == Some(finding.fault)
                 && thrown.zip(expected).is_none_or(|(now, then)| now == then)
@@ -128,7 +130,7 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
         _ if shows(finding, last, executor) => Verdict::Reproduced,
         Outcome::Reply(reply)
             if (last.is_unauthorised() && !last.sent.is_by_stranger())
-                || matches!(reply.status, 429 | 502 | 503) =>
+                || (matches!(reply.status, 429 | 502 | 503) && !last.was_upset()) =>
         {
             Verdict::TurnedAway(reply.status)
         }

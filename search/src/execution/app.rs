@@ -10,6 +10,7 @@ use tapfuzz_traffic::Request;
 use super::Setup;
 use super::client::{Client, Failure, is_listening};
 use super::log::Log;
+use super::outbound::{Desk, Outbound};
 use super::process::{Process, names_jvm};
 use crate::Stop;
 
@@ -22,6 +23,7 @@ pub(super) struct App {
     // The process goes first, while the agent's files are still there.
     process: Option<Process>,
     pub agent: Option<Agent>,
+    pub outbound: Option<Outbound>,
     log: Log,
     /// How many times the app has become ready.
     pub life: u32,
@@ -29,7 +31,7 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn new(setup: &Setup) -> Result<App> {
+    pub fn new(setup: &mut Setup) -> Result<App> {
         let mut notices = Vec::new();
         let mut wants_agent = !setup.command.is_empty() && !setup.black_box;
         if wants_agent && tapfuzz_jvm_agent::jar().is_none() {
@@ -38,8 +40,13 @@ impl App {
             );
             wants_agent = false;
         }
+        let outbound = setup
+            .mocks
+            .take()
+            .map(|mocks| Outbound::start(setup, mocks, wants_agent));
         Ok(App {
             process: None,
+            outbound: outbound.transpose()?.flatten(),
             agent: wants_agent
                 .then(|| Agent::new(&setup.packages, &setup.agent))
                 .transpose()?,
@@ -47,6 +54,10 @@ impl App {
             life: 0,
             notices,
         })
+    }
+
+    pub fn desk(&self) -> Option<&Desk> {
+        Some(&self.outbound.as_ref()?.desk)
     }
 
     /// Starts the app afresh if it is ours to start, and waits until it is ready.
@@ -61,6 +72,7 @@ impl App {
     /// Ends the app and starts it again, if it is ours to start.
     pub fn relaunch(&mut self, setup: &Setup, client: &Client) -> Result<()> {
         self.process = None;
+        self.desk().inspect(|desk| desk.begin_errand());
         if !setup.command.is_empty() {
             self.launch(setup, client)?;
         }
@@ -109,8 +121,17 @@ impl App {
              or leave out the command to fuzz that",
             setup.target.port()
         );
-        let java_options = self.agent.as_ref().map(Agent::java_tool_options);
-        self.process = Some(Process::start(&setup.command, java_options, &mut self.log)?);
+        let mut java_options = self.agent.as_ref().map(Agent::java_tool_options);
+        let outbound = self.outbound.as_ref();
+        if let Some((options, outbound)) = java_options.as_mut().zip(outbound) {
+            *options = format!("{options} {}", outbound.java_options());
+        }
+        self.process = Some(Process::start(
+            &setup.command,
+            java_options,
+            outbound,
+            &mut self.log,
+        )?);
         Ok(())
     }
 
@@ -173,7 +194,8 @@ impl App {
 
     /// The end of the app's output, and anything of the agent's that may explain it.
     fn last_words(&mut self) -> String {
-        let notices = self.agent.as_mut().map(Agent::notices).unwrap_or_default();
+        let mut notices = self.agent.as_mut().map(Agent::notices).unwrap_or_default();
+        notices.extend(self.outbound.iter().flat_map(Outbound::notices));
         notices.iter().fold(self.log.tail(), |text, notice| {
             format!("{text}\n  agent: {notice}")
         })
@@ -198,6 +220,7 @@ impl App {
                 .into(),
         );
         self.agent = None;
+        self.outbound.take_if(|outbound| !outbound.sets_variables());
         Ok(())
     }
 }

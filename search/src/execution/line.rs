@@ -29,9 +29,9 @@ pub(super) struct Line {
 }
 
 impl Line {
-    pub fn new(setup: Setup) -> anyhow::Result<Line> {
+    pub fn new(mut setup: Setup) -> anyhow::Result<Line> {
         Ok(Line {
-            app: App::new(&setup)?,
+            app: App::new(&mut setup)?,
             client: Client::new(&setup)?,
             setup,
             meter: Meter::start(Budget::default()),
@@ -88,9 +88,20 @@ impl Line {
         if let Some(agent) = &mut self.app.agent {
             agent.begin();
         }
+        let desk = self
+            .app
+            .outbound
+            .as_ref()
+            .map(|outbound| outbound.desk.clone());
+        if let Some(desk) = &desk {
+            desk.begin(&sent, self.app.agent.as_ref().and_then(Agent::bookmark));
+        }
         let mut result = self.client.send(&self.setup.target, &request);
         // A server may lose a request on a connection that is kept alive, so a hang has to come twice.
-        if matches!(result, Err(Failure::TimedOut)) && self.meter.take(1) {
+        if matches!(result, Err(Failure::TimedOut))
+            && !desk.as_ref().is_some_and(|desk| desk.has_failed())
+            && self.meter.take(1)
+        {
             result = self.client.send(&self.setup.target, &request);
         }
         let feedback = self.app.agent.as_mut().map(Agent::end).unwrap_or_default();
@@ -110,6 +121,9 @@ impl Line {
             && !self.app.agent.as_mut().is_some_and(Agent::stops_handler);
         let mut step = Step::new(sent, outcome);
         step.feedback = feedback;
+        if let Some(desk) = desk {
+            desk.end(&mut step);
+        }
         if step.has_failed() || matches!(step.outcome, Outcome::Crash { reached: true, .. }) {
             step.thrown = self.app.agent.as_mut().and_then(Agent::thrown);
         }

@@ -49,7 +49,8 @@ impl Manners {
 
     /// Why a step may not be the app's answer to its call.
     pub fn objection(&self, step: &Step) -> Option<Objection> {
-        let reply = step.reply()?;
+        // The app may be passing on what we have made a third party say.
+        let reply = step.reply().filter(|_| !step.was_upset())?;
         match (reply.status, retry_after(reply)) {
             (429 | 503, Some(wait)) => Some(Objection::Wait(wait)),
             (429, None) => Some(Objection::Wait(UNSTATED_WAIT)),

@@ -9,6 +9,7 @@ mod line;
 mod log;
 mod manners;
 mod meter;
+mod outbound;
 mod ownership;
 mod process;
 mod runner;
@@ -28,6 +29,7 @@ use tapfuzz_traffic::Limits;
 
 pub use auth::{Auth, User, header, read_users};
 pub use meter::Budget;
+pub use outbound::Mocks;
 pub use runner::Runner;
 pub use scope::Scope;
 pub use wire::request;
@@ -63,6 +65,8 @@ pub struct Setup {
     pub reset_db: bool,
     /// Our directory among the user's files, where those are saved.
     pub home: Option<PathBuf>,
+    /// None if the app's third parties are not to be answered.
+    pub mocks: Option<Mocks>,
     pub auth: Auth,
     pub limits: Limits,
     /// Set to end the run, with the call in flight.

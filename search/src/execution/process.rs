@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::log::Log;
+use super::outbound::Outbound;
 
 const MARK: &str = "TAPFUZZ_RUN";
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
@@ -23,6 +24,7 @@ impl Process {
     pub fn start(
         command: &[OsString],
         java_options: Option<String>,
+        outbound: Option<&Outbound>,
         log: &mut Log,
     ) -> Result<Process> {
         let (program, arguments) = command.split_first().context("the command is empty")?;
@@ -48,6 +50,10 @@ impl Process {
         app.stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output);
+        if let Some(outbound) = outbound {
+            outbound.set_variables(&mut app);
+        }
+        // This takes the place of any proxy settings, which a JVM under the agent does not need.
         if let Some(ours) = java_options {
             let mut all = std::env::var_os(JAVA_OPTIONS).unwrap_or_default();
             all.push(format!(" {ours}"));

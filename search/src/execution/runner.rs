@@ -14,6 +14,7 @@ use super::drift::Witnesses;
 use super::line::Line;
 use super::manners::Manners;
 use super::meter::{Budget, Meter};
+use super::outbound::{Desk, Outbound};
 use super::ownership::Guard;
 use super::session::{Replies, resolve};
 use super::{Setup, shell, together};
@@ -66,6 +67,8 @@ impl Runner {
         if runner.line.setup.jobs > runner.jobs() {
             let cause = if runner.is_white_box() {
                 "the agent"
+            } else if runner.desk().is_some() {
+                "--mock"
             } else {
                 "fuzz.reset"
             };
@@ -81,6 +84,11 @@ impl Runner {
     pub fn follow(&mut self, api: &Api, rules: &Rules) {
         self.guard.follow(api, rules);
         self.witnesses = Some(Witnesses::default());
+        self.desk().inspect(|desk| desk.follow(api));
+    }
+
+    fn desk(&self) -> Option<&Desk> {
+        self.line.app.desk()
     }
 
     /// See [`tapfuzz_jvm_agent::Agent::routes`].
@@ -161,6 +169,12 @@ impl Runner {
 
     pub(super) fn run(&mut self, test: &Test) -> Result<Observation, Stop> {
         self.line.check_budget()?;
+        if self.desk().is_some_and(Desk::begin_test) {
+            let news = "the app has kept an empty reply of a third party, so it is restarted once \
+                        to be given a better one";
+            self.line.notice(news.into());
+            self.reset();
+        }
         self.prepare()?;
         if self.database.awaits_connection(&self.line, test) {
             self.run(&database::without_rows(test))?;
@@ -281,7 +295,8 @@ impl Executor for Runner {
     }
 
     fn jobs(&self) -> usize {
-        let is_alone = self.is_white_box() || self.line.setup.reset.is_some();
+        let is_alone =
+            self.is_white_box() || self.desk().is_some() || self.line.setup.reset.is_some();
         if is_alone { 1 } else { self.line.setup.jobs }
     }
 
@@ -348,7 +363,12 @@ impl Executor for Runner {
     }
 
     fn secrets(&self) -> Vec<String> {
-        self.keys.secrets()
+        let theirs = self.desk().map(Desk::secrets).unwrap_or_default();
+        [self.keys.secrets(), theirs].concat()
+    }
+
+    fn usual_replies(&self) -> Value {
+        self.desk().map(Desk::usual_replies).unwrap_or_default()
     }
 
     fn take_background(&mut self) -> Feedback {
@@ -358,6 +378,7 @@ impl Executor for Runner {
     fn take_notices(&mut self) -> Vec<String> {
         let mut notices = std::mem::take(&mut self.line.app.notices);
         notices.extend(self.line.app.agent.iter_mut().flat_map(Agent::notices));
+        notices.extend(self.line.app.outbound.iter().flat_map(Outbound::notices));
         notices
     }
 }

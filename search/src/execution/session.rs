@@ -87,7 +87,9 @@ impl Reply {
 pub(super) fn resolve(call: &Call, sources: &[&Replies], limits: &Limits) -> Call {
     let mut call = call.clone();
     call.input.for_each_leaf_mut(&mut |_, leaf| {
-        if let Value::Link(link) = leaf {
+        if let Value::Link(link) = leaf
+            && link.call != crate::replies::echo::REQUEST
+        {
             let text = sources
                 .iter()
                 .find_map(|replies| replies.follow(link, limits));

@@ -1,5 +1,6 @@
 //! Random changes to kept tests, for all that no hint points to.
 
+mod answers;
 mod generate;
 mod sequence;
 mod value;
@@ -16,7 +17,7 @@ pub(crate) use self::value::change;
 use crate::identity::is_password;
 use crate::lab::Lab;
 use crate::rules::risk::logs_out;
-use crate::{Stop, Technique, Test, rows};
+use crate::{Stop, Technique, Test, replies, rows};
 
 /// The size of a reply that halves its operation's share of the calls. Large replies are slow, and
 /// size stands in for the clock.
@@ -82,5 +83,14 @@ fn surcharge(lab: &Lab, call: &Call) -> f64 {
         false if fields.iter().any(|(name, _)| is_password(name)) => 8.0,
         false => 0.0,
     };
-    usage.reply_bytes as f64 / LARGE_REPLY + hashing
+    // Each request to a third party takes a connection, and the last entry may stand for many.
+    let asked = replies::of(call).iter();
+    let asking = asked.map(|(name, _)| {
+        if replies::name::is_last(name) {
+            4.0
+        } else {
+            0.25
+        }
+    });
+    usage.reply_bytes as f64 / LARGE_REPLY + hashing + asking.sum::<f64>()
 }

@@ -9,7 +9,7 @@ use tapfuzz_traffic::{Step, Value, is_credential_name};
 use super::{generate, pick};
 use crate::lab::Lab;
 use crate::model::{Field, Model};
-use crate::{Test, kin, markers, sources};
+use crate::{Test, kin, markers, replies, sources};
 
 const LONGEST_ARRAY: usize = 64;
 
@@ -27,6 +27,14 @@ pub(super) fn mutate(lab: &mut Lab, test: &Test) -> Option<Test> {
     }
     let mut fields = lab.model.fields_of(test, call);
     fields.retain(|field| field.free);
+    // Replies have many fields, and would leave the request few turns.
+    if !replies::of(&test.calls[call]).is_empty() {
+        match lab.rng.random_range(0..12) {
+            0 => return super::answers::mutate(lab, test, call),
+            1..7 => fields.retain(|field| Part::of(&field.place) != Some(Part::Replies)),
+            _ => {}
+        }
+    }
     let field = fields.choose(&mut lab.rng)?;
     change(lab, test, field)
 }
@@ -42,7 +50,9 @@ pub(crate) fn change(lab: &mut Lab, test: &Test, field: &Field) -> Option<Test> 
         (36..39, value) if value.is_leaf() => sources::link(lab, test, field),
         (0 | 39, _) => field.remove(test),
         (1, _) => field.set(test, Value::Null),
-        (2, _) if Part::of(&field.place) == Some(Part::Body) => {
+        (2, _)
+            if Part::of(&field.place) == Some(Part::Body) || replies::is_in_body(&field.place) =>
+        {
             field.set(test, other_type(&mut lab.rng, field.value))
         }
         (_, Value::Array(items)) => {

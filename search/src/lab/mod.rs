@@ -23,6 +23,7 @@ use self::triage::Triage;
 use crate::archive::{Archive, Gain, Reading};
 use crate::messages::Refusals;
 use crate::model::{Model, Unique};
+use crate::replies::{self, Ration};
 use crate::rows::Guide;
 use crate::sources::Sources;
 use crate::{Executor, Finding, Observation, Outcome, Step, Stop, Technique, Test, markers};
@@ -63,6 +64,8 @@ pub(crate) struct Lab<'a> {
     pub late_seeds: VecDeque<Rc<Test>>,
     /// Seeds whose parameters have yet to be walked.
     pub unwalked: VecDeque<Rc<Test>>,
+    /// Calls that covered something new and asked third parties, whose replies have yet to be walked.
+    pub answered: VecDeque<Rc<Trial>>,
     pub refusals: Refusals,
     pub sources: Sources,
     pub rows: Guide,
@@ -70,6 +73,7 @@ pub(crate) struct Lab<'a> {
     listener: Listener<'a>,
     triage: Triage,
     afterwards: Afterwards,
+    ration: Ration,
     remembered: HashMap<Test, Rc<Trial>>,
 }
 
@@ -108,6 +112,8 @@ impl<'a> Lab<'a> {
             listener,
             triage: Triage::default(),
             afterwards: Afterwards::default(),
+            ration: Ration::default(),
+            answered: VecDeque::new(),
             remembered: HashMap::new(),
         }
     }
@@ -185,16 +191,18 @@ impl<'a> Lab<'a> {
 
     fn may_run(&mut self, test: &Test) -> bool {
         test.calls.iter().all(|call| self.model.permit(call))
+            && self.ration.allows(test, self.calls())
             && !self.triage.hazards.forbid(self.model.api, test)
             && self.rows.admits(test)
     }
 
     fn conclude(
         &mut self,
-        test: Test,
+        mut test: Test,
         fresh: Freshened,
         observation: Observation,
     ) -> Result<Rc<Trial>, Stop> {
+        replies::adopt(&mut test, &observation.steps);
         let trial = Rc::new(Trial::new(Rc::new(test), &observation.steps));
         let gain = self.keep(&trial, &observation);
         self.judge(fresh, observation, gain)?;
@@ -238,6 +246,7 @@ impl<'a> Lab<'a> {
         for notice in self.executor.take_notices() {
             (self.listener)(Event::Notice(&notice))?;
         }
+        steps.iter().for_each(|step| self.ration.note(step));
         self.tally.count(self.model.api, self.executor, steps);
         Ok(())
     }
@@ -303,7 +312,10 @@ impl<'a> Lab<'a> {
                     self.late_seeds.push_back(part.test.clone());
                 }
             }
-            if self.model.uses(Technique::Messages) {
+            if gain == Gain::Covered && !step.replies.is_empty() {
+                self.answered.push_back(part.clone());
+            }
+            if self.model.uses(Technique::Messages) && !step.met_failure() {
                 self.refusals.offer(operation, &part);
             }
             self.rows.offer(operation, &part, gain);

@@ -7,7 +7,7 @@ use super::cases::Cases;
 use super::{Event, Freshened, Lab};
 use crate::archive::Gain;
 use crate::hazards::Hazards;
-use crate::{Fault, Finding, Moment, Observation, Outcome, Standing, Step, Stop, Test};
+use crate::{Fault, Finding, Moment, Observation, Outcome, Standing, Step, Stop, Test, replies};
 
 /// How many of the latest tests, and of the latest that covered something new, are suspected
 /// when the app ends after it has replied.
@@ -33,11 +33,12 @@ impl Triage {
 impl Lab<'_> {
     pub(super) fn judge(
         &mut self,
-        fresh: Freshened,
+        mut fresh: Freshened,
         observation: Observation,
         gain: Gain,
     ) -> Result<(), Stop> {
         let steps = &observation.steps;
+        replies::adopt(&mut fresh.test, steps);
         let moment = self.moment(observation.life);
         let (mut crash, mut opened) = (None, Vec::new());
         for (index, step) in steps.iter().enumerate() {
@@ -170,6 +171,7 @@ impl Lab<'_> {
             moment,
             ..Finding::new(fault, self.model.operation_name(&step.sent), step, test)
         }
+        .with_replies(steps, self.executor.usual_replies())
     }
 
     pub(super) fn moment(&mut self, life: u32) -> Moment {

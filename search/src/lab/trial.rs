@@ -21,6 +21,8 @@ pub(crate) struct Trial {
     pub status: Option<u16>,
     pub succeeded: bool,
     pub is_unauthorised: bool,
+    /// A third party failed, or answered what we made up.
+    pub was_upset: bool,
     pub feedback: Feedback,
     /// The positions of its rows that the database refused.
     pub refused_rows: Vec<usize>,
@@ -42,6 +44,7 @@ impl Trial {
             status: last.and_then(Step::status),
             succeeded: last.is_some_and(Step::succeeded),
             is_unauthorised: last.is_some_and(Step::is_unauthorised),
+            was_upset: last.is_some_and(Step::was_upset),
             refusal: refused
                 .and_then(Step::reply)
                 .map(|reply| reply.body.bytes.clone()),

@@ -20,10 +20,21 @@ pub(crate) fn value_of(request: &Request, limits: &Limits) -> Value {
     let headers = request.headers.iter();
     let headers = headers.map(|(name, text)| (name.to_ascii_lowercase(), text));
     Value::Object(vec![
-        (BODY.into(), Content::parse(&request.headers, &request.body, limits).1),
+        (
+            BODY.into(),
+            Content::parse(&request.headers, &request.body, limits).1,
+        ),
         ("query".into(), Value::from_pairs(request.url.query_pairs())),
-        ("path".into(), Value::Array(segments.map(|text| Value::String(text.into())).collect())),
-        (HEADER.into(), Value::from_pairs(headers.filter(|(name, _)| name.contains("-id") || name.contains("idempotency")))),
+        (
+            "path".into(),
+            Value::Array(segments.map(|text| Value::String(text.into())).collect()),
+        ),
+        (
+            HEADER.into(),
+            Value::from_pairs(
+                headers.filter(|(name, _)| name.contains("-id") || name.contains("idempotency")),
+            ),
+        ),
     ])
 }
 

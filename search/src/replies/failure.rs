@@ -24,7 +24,11 @@ pub(crate) enum Failure {
 const FAILURES: [(Failure, &str, &str); 6] = [
     (Failure::Refusal, "refusal", "was refused a connection"),
     (Failure::UnknownHost, "unknown host", "met an unknown host"),
-    (Failure::ConnectTimeout, "connect timeout", "timed out in connecting"),
+    (
+        Failure::ConnectTimeout,
+        "connect timeout",
+        "timed out in connecting",
+    ),
     (Failure::Reset, "reset", "had its connection reset"),
     (Failure::Cut, "cut", "got a body that was cut short"),
     (Failure::Timeout, "timeout", "got no answer"),
@@ -42,12 +46,19 @@ impl Failure {
 
     /// `reply`, but for this failure.
     pub fn spoil(self, reply: &Value) -> Value {
-        changed(reply, FAULT, Value::String(FAILURES[self as usize].1.into()))
+        changed(
+            reply,
+            FAULT,
+            Value::String(FAILURES[self as usize].1.into()),
+        )
     }
 
     /// Whether it comes before there is a connection, so that it takes the agent to bring it about.
     pub fn is_early(self) -> bool {
-        matches!(self, Failure::Refusal | Failure::UnknownHost | Failure::ConnectTimeout)
+        matches!(
+            self,
+            Failure::Refusal | Failure::UnknownHost | Failure::ConnectTimeout
+        )
     }
 }
 

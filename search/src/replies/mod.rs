@@ -4,6 +4,7 @@
 //! under the [`name`] of the endpoint. An entry is `{status, header, body}`, and may have a `fault`.
 //! The executor fills in those that a call lacks, and the test then adopts all that were served.
 
+mod blame;
 pub(crate) mod echo;
 mod failure;
 pub(crate) mod name;
@@ -13,6 +14,7 @@ mod reply;
 use tapfuzz_infer::{Api, Call, Part, Segment, Shape};
 use tapfuzz_traffic::{Place, Step as Turn, Value};
 
+pub(crate) use self::blame::suspect;
 pub(crate) use self::failure::{Failure, is_failure, mishaps};
 pub(crate) use self::ration::Ration;
 pub(crate) use self::reply::{

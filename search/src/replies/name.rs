@@ -8,12 +8,19 @@ use url::Position;
 pub(crate) const ANY: &str = "*";
 /// Where the host stands among the pieces between slashes.
 pub(crate) const HOST: usize = 2;
+/// How many requests to one endpoint have a reply of their own in a call.
+pub(crate) const NUMBERED: usize = 3;
 
 /// The name that only requests to this very path have.
 pub(crate) fn exact(request: &Request) -> String {
     let url = &request.url;
     let place = &url[Position::BeforeHost..Position::AfterPath];
     format!("{} {}://{place}", request.method, url.scheme())
+}
+
+/// Whether all further requests to its endpoint share the reply of this name.
+pub(crate) fn is_last(name: &str) -> bool {
+    name == numbered(endpoint(name), NUMBERED)
 }
 
 pub(crate) fn numbered(endpoint: &str, number: usize) -> String {
@@ -63,7 +70,10 @@ mod tests {
         assert!(!covers(name, "GET https://pay.test/charges/7/refunds"));
         assert!(!covers(name, "PUT https://pay.test/charges/7"));
         assert!(covers("POST http://*/hook", "POST http://a.test:81/hook"));
-        assert_eq!(parts(name), ("GET", "https://pay.test", vec!["charges", "*"]));
+        assert_eq!(
+            parts(name),
+            ("GET", "https://pay.test", vec!["charges", "*"])
+        );
     }
 
     #[test]

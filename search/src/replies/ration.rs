@@ -47,7 +47,10 @@ impl Ration {
             .iter()
             .any(|later| name::endpoint(&later.name) == name::endpoint(&served.name));
         if has_hung || is_retried || stalls(&served.reply) {
-            *self.slow.entry(key(&served.name, &served.reply)).or_default() |= has_hung;
+            *self
+                .slow
+                .entry(key(&served.name, &served.reply))
+                .or_default() |= has_hung;
             *self.served.entry(kind(&served.reply)).or_default() += 1;
         }
     }

@@ -32,11 +32,15 @@ pub(super) fn typed(media_type: &str) -> Value {
 
 /// The reply to a request of which nothing is known.
 pub(crate) fn blank(request: &Request) -> Value {
-    let accepted = request.headers.all("accept").flat_map(|list| list.split(','));
+    let accepted = request
+        .headers
+        .all("accept")
+        .flat_map(|list| list.split(','));
     let accepted = accepted.filter_map(|entry| Some(entry.split(';').next()?.trim()));
-    let mut accepted = accepted.map(|media| if media.contains('*') { JSON } else { media });
-    let media_type = accepted.clone().find(|media| media.contains("json"));
-    let media_type = media_type.or(accepted.next()).unwrap_or(JSON);
+    let accepted = accepted.map(|media| if media.contains('*') { JSON } else { media });
+    let media_type = accepted
+        .min_by_key(|media| !media.contains("json"))
+        .unwrap_or(JSON);
     new(200, typed(media_type), Value::String(BLANK.into()))
 }
 
@@ -44,7 +48,9 @@ pub(crate) fn is_blank(reply: &Value) -> bool {
     status(reply) == Some(200)
         && Failure::of(reply).is_none()
         && reply.field(BODY).and_then(Value::text) == Some(BLANK)
-        && reply.field(HEADER).is_some_and(|header| header.fields().len() == 1)
+        && reply
+            .field(HEADER)
+            .is_some_and(|header| header.fields().len() == 1)
 }
 
 /// None if it is no status that ends an exchange.
@@ -68,7 +74,9 @@ pub(crate) fn from_response(response: &Response, limits: &Limits) -> Value {
     let parsed = (bytes.len() <= LARGEST_TREE)
         .then(|| Content::parse(&response.headers, &response.body, limits));
     let body = match parsed {
-        Some((Content::Json, Value::String(_))) => Value::String(String::from_utf8_lossy(bytes).into()),
+        Some((Content::Json, Value::String(_))) => {
+            Value::String(String::from_utf8_lossy(bytes).into())
+        }
         Some((content, body)) if content == spelling(&header) || body.is_leaf() => body,
         _ => Value::Bytes(bytes.clone()),
     };
@@ -120,7 +128,11 @@ pub(crate) fn describe(reply: &Value, usual: Option<&Value>) -> String {
         }
     }
     let status = status(reply).unwrap_or_default();
-    let more = if changes.len() > SHOWN_CHANGES { ", …" } else { "" };
+    let more = if changes.len() > SHOWN_CHANGES {
+        ", …"
+    } else {
+        ""
+    };
     changes.truncate(SHOWN_CHANGES);
     match changes.is_empty() || (status >= 400 && usual.and_then(self::status) != Some(status)) {
         true => format!("answered {status}"),
@@ -133,9 +145,17 @@ fn note_changes(place: String, old: Option<&Value>, new: Option<&Value>, into: &
         _ if old == new => {}
         (Some(Value::Link(_)), Some(Value::Link(_))) => {}
         (Some(old @ Value::Object(_)), Some(new @ Value::Object(_))) => {
-            let added = new.fields().iter().filter(|(key, _)| old.field(key).is_none());
+            let added = new
+                .fields()
+                .iter()
+                .filter(|(key, _)| old.field(key).is_none());
             for (key, _) in old.fields().iter().chain(added) {
-                note_changes(format!("{place}.{key}"), old.field(key), new.field(key), into);
+                note_changes(
+                    format!("{place}.{key}"),
+                    old.field(key),
+                    new.field(key),
+                    into,
+                );
             }
         }
         (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {
@@ -185,7 +205,13 @@ mod tests {
 
     #[test]
     fn a_reply_is_described_by_how_it_differs_from_the_usual_one() {
-        let reply = |body: &str| new(200, typed(JSON), Value::from_json(body.as_bytes(), 9).unwrap());
+        let reply = |body: &str| {
+            new(
+                200,
+                typed(JSON),
+                Value::from_json(body.as_bytes(), 9).unwrap(),
+            )
+        };
         let usual = reply(r#"{"id":7,"fees":[{"cents":3}]}"#);
         assert_eq!(
             describe(&reply(r#"{"fees":[{"cents":null}]}"#), Some(&usual)),

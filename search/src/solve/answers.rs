@@ -3,7 +3,7 @@
 use tapfuzz_jvm_agent::{Need, Source};
 use tapfuzz_traffic::{Place, Step, Value};
 
-use super::conform::marker;
+use super::conform::{conform, marker};
 use super::knob::Part;
 use super::{Edit, Spot, texts};
 use crate::Test;
@@ -18,6 +18,12 @@ pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
         } => with_header(test, &name.to_ascii_lowercase()),
         _ => as_text(test, fields, need),
     }
+}
+
+/// An object or an array that fits one of the agent's schemas.
+pub(crate) fn instance(schema: &str, name: &str) -> Option<Value> {
+    let schema = Value::from_json(schema.as_bytes(), 64).ok()?;
+    Some(conform(&schema, &Value::Null, name)).filter(|value| !value.is_leaf())
 }
 
 /// The app may have asked a reply for the header that it missed.
@@ -49,7 +55,10 @@ fn as_text(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (have, wants) in rewrites {
         for field in fields {
-            if replies::is_body(&field.place) && !field.value.is_leaf() && field.value.to_json() == have {
+            if replies::is_body(&field.place)
+                && !field.value.is_leaf()
+                && field.value.to_json() == have
+            {
                 edits.extend(wants.iter().filter_map(|want| {
                     Some(Edit {
                         test: field.set_text(test, want)?,

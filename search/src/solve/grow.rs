@@ -15,7 +15,7 @@ use super::conform::marker;
 use super::{Edit, edits, structure};
 use crate::archive::Gain;
 use crate::lab::{Lab, Lead, Trial};
-use crate::{Stop, Test, markers};
+use crate::{Stop, Test, markers, replies};
 
 /// How many tests one chain may ask for, and how many one hint.
 const FUEL: u32 = 150;
@@ -77,8 +77,23 @@ impl Growth {
         trial: &Trial,
         known: &[Hint],
     ) -> Result<(), Stop> {
-        let hints = trial.feedback.hints.iter();
-        for hint in hints.filter(|hint| is_of_form(&hint.need) && !known.contains(hint)) {
+        let mut hints: Vec<_> = trial.feedback.hints.iter().collect();
+        // One edit gives a reply all its fields, and other needs would use up the fuel before it.
+        let has_replies = !replies::of(trial.test.last()).is_empty();
+        hints.sort_by_key(|hint| {
+            !(has_replies
+                && matches!(
+                    hint.need,
+                    Need::Fits {
+                        seen: Seen::Document(_),
+                        ..
+                    }
+                ))
+        });
+        for hint in hints
+            .into_iter()
+            .filter(|hint| is_of_form(&hint.need) && !known.contains(hint))
+        {
             let tries = (chain.operation, hint.target);
             if self.tries.get(&tries).is_some_and(|&count| count >= TRIES) {
                 continue;
@@ -86,6 +101,7 @@ impl Growth {
             for Edit { test, changed } in
                 edits(&lab.model, trial, &hint.need).into_iter().take(EDITS)
             {
+                let is_of_reply = replies::split(&changed.place).is_some();
                 let key = (
                     (chain.operation, hint.target, changed.place),
                     gist(&hint.need),
@@ -111,6 +127,12 @@ impl Growth {
                 );
                 if is_blind || !next.feedback.hints.contains(hint) {
                     self.extend(lab, chain, &next, known)?;
+                    // A field that was missing read as zero, which may have been nearer than any
+                    // marker. But only the marker shows where the app's operands come from.
+                    if is_of_reply {
+                        let (trial, gain) = (next, Gain::Nearer);
+                        lab.leads.push_back(Lead { trial, gain });
+                    }
                     break;
                 }
             }
@@ -167,7 +189,7 @@ fn tainted(lab: &Lab, trial: &Trial) -> Option<Test> {
     let fields = lab.model.fields_of(&trial.test, trial.test.calls.len() - 1);
     let mut test = None;
     for (index, field) in fields.iter().enumerate().filter(|(_, field)| field.free) {
-        let Value::String(old) = field.value else {
+        let (Value::String(old), None) = (field.value, replies::split(&field.place)) else {
             continue;
         };
         let is_twin = fields[..index]

@@ -1,5 +1,6 @@
 //! Using the operands of the app's checks to pass them.
 
+mod answers;
 mod conform;
 mod descent;
 mod gather;
@@ -19,6 +20,7 @@ use tapfuzz_infer::Part as Area;
 use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
 use tapfuzz_traffic::{Place, Step, Value};
 
+pub(crate) use self::answers::instance;
 pub(crate) use self::conform::{conform, set};
 pub(crate) use self::descent::descend_next;
 use self::gather::Gathering;
@@ -76,6 +78,7 @@ fn edits(model: &Model, trial: &Trial, need: &Need) -> Vec<Edit> {
         } => numbers::edits(model, test, fields, left, relation, right),
         _ => texts::edits(test, fields, need),
     });
+    edits.extend(answers::edits(test, fields, need));
     edits.truncate(match need {
         Need::Member { .. } => MEMBERS,
         _ => EDITS,

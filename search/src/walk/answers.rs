@@ -12,6 +12,9 @@ use crate::lab::{Lab, Trial};
 use crate::model::{Field, Model};
 use crate::replies::{self, is_failure, mishaps};
 
+/// How many fields go before the mishaps, which take many calls at once.
+const EARLY_FIELDS: usize = 6;
+
 /// What has been walked.
 #[derive(Default)]
 pub(super) struct Answers {
@@ -31,13 +34,6 @@ impl Answers {
         if entries.iter().any(|(_, reply)| is_failure(reply)) {
             return route;
         }
-        for (name, reply) in entries {
-            if self.replies.insert((operation, name.clone(), trial.succeeded)) {
-                let others = mishaps(reply, lab.is_white_box()).into_iter();
-                let tests = others.map(|other| replies::with(test, last, name, Some(other)));
-                route.push_back(Halt::Tests(tests.collect()));
-            }
-        }
         // Until the call succeeds, the solver is still at work on the fields.
         let mut fields = lab.model.fields_of(test, last);
         fields.retain(|field| {
@@ -47,14 +43,34 @@ impl Answers {
                 && replies::split(&field.place).is_some()
                 && (!is_status || replies::is_body(&field.place))
         });
-        for (owner, values) in [(Some(operation), gaps as Values), (None, dictionary)] {
-            for Field { place, .. } in &fields {
+        let mut walk = |owner: Option<usize>, values: Values| -> Vec<Halt> {
+            let places = fields.iter().map(|field| &field.place);
+            let new = places.filter(|place| {
                 let keys = place.keys().collect::<Vec<_>>().join(".");
-                if self.fields.insert((owner, format!("{keys} {}", place.0.len()))) {
-                    route.push_back(Halt::Answer(test.clone(), place.clone(), values));
-                }
+                self.fields
+                    .insert((owner, format!("{keys} {}", place.0.len())))
+            });
+            new.map(|place| Halt::Answer(test.clone(), place.clone(), values))
+                .collect()
+        };
+        route.extend(walk(Some(operation), gaps));
+        let last_of_all = walk(None, dictionary);
+        let mut at = route.len().min(EARLY_FIELDS);
+        for (name, reply) in entries
+            .iter()
+            .filter(|(name, _)| !replies::name::is_last(name))
+        {
+            if self
+                .replies
+                .insert((operation, name.clone(), trial.succeeded))
+            {
+                let others = mishaps(reply, lab.is_white_box()).into_iter();
+                let tests = others.map(|other| replies::with(test, last, name, Some(other)));
+                route.insert(at, Halt::Tests(tests.collect()));
+                at += 1;
             }
         }
+        route.extend(last_of_all);
         route
     }
 }
@@ -69,5 +85,8 @@ fn gaps(_: &Model, _: &Test, field: &Field) -> IndexSet<Option<Value>> {
         _ => vec![Value::String(String::new()), Value::Object(Vec::new())],
     };
     let values = others.into_iter().map(Some);
-    [None, Some(Value::Null)].into_iter().chain(values).collect()
+    [None, Some(Value::Null)]
+        .into_iter()
+        .chain(values)
+        .collect()
 }

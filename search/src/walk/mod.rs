@@ -1,5 +1,6 @@
 //! Trying each parameter's dictionary once, one parameter at a time.
 
+mod answers;
 mod requests;
 mod values;
 
@@ -22,6 +23,7 @@ pub(crate) struct Walk {
     /// When those are done: the login, and for each parameter the near misses of its format's
     /// siblings.
     second_round: VecDeque<Halt>,
+    answers: answers::Answers,
 }
 
 enum Halt {
@@ -35,6 +37,9 @@ enum Halt {
     Pairs(Rc<Test>),
     /// Credentials that are malformed.
     Strangers(Rc<Test>),
+    /// A field in the reply of a third party.
+    Answer(Rc<Test>, Place, values::Values),
+    Tests(Vec<Test>),
 }
 
 impl Walk {
@@ -50,6 +55,11 @@ impl Walk {
                 false => self.routes.push_back(route(&lab.model, seed)),
             }
         }
+        while let Some(trial) = lab.answered.pop_front() {
+            if lab.model.uses(Technique::Walk) {
+                self.routes.push_back(self.answers.route(lab, &trial));
+            }
+        }
         self.routes.retain(|route| !route.is_empty());
         let first_round = self.routes.front_mut().and_then(VecDeque::pop_front);
         self.routes.rotate_left(self.routes.len().min(1));
@@ -61,6 +71,8 @@ impl Walk {
                 let mut tests = FORGERIES.iter().filter_map(|text| stranger(&seed, text));
                 return tests.try_for_each(|test| lab.rehearse(test)).map(|()| true);
             }
+            Some(Halt::Tests(tests)) => tests,
+            Some(Halt::Answer(seed, place, values)) => variants(&lab.model, &seed, &place, values),
             Some(Halt::Pairs(seed)) => pairs(&lab.model, &seed),
             Some(Halt::Spellings(seed)) => spellings(lab, &seed),
             Some(Halt::Siblings(seed, place)) => variants(&lab.model, &seed, &place, siblings),
@@ -88,6 +100,7 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
                 .map(std::ptr::from_ref);
             let keys = field.place.keys().collect::<Vec<_>>().join(".");
             field.free
+                && Part::of(&field.place) != Some(Part::Replies)
                 && seen.insert((
                     keys,
                     field.place.0.len(),

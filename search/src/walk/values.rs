@@ -13,7 +13,7 @@ const FEW_VALUES: usize = 8;
 const PAIRED_CALLS: usize = 128;
 
 /// The values to try for a field of a test. `None` stands for its absence.
-type Values = fn(&Model, &Test, &Field) -> IndexSet<Option<Value>>;
+pub(super) type Values = fn(&Model, &Test, &Field) -> IndexSet<Option<Value>>;
 
 pub(super) fn variants(model: &Model, seed: &Test, place: &Place, values: Values) -> Vec<Test> {
     let fields = model.fields_of(seed, seed.calls.len() - 1);

@@ -227,6 +227,7 @@ fn headers_in(text: &str) -> Result<Vec<(String, String)>> {
 fn exchange(line: &mut Line, scope: &Scope, request: &Request) -> Result<Response> {
     line.client.block_on(line.client.turn());
     line.app.agent.iter_mut().for_each(Agent::begin);
+    line.app.desk().inspect(|desk| desk.begin_errand());
     let result = line.client.send(scope, request);
     let feedback = line.app.agent.as_mut().map(Agent::end).unwrap_or_default();
     line.background.scores.extend(feedback.scores);

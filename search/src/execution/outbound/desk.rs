@@ -5,23 +5,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use bytes::Bytes;
+
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_jvm_agent::Bookmark;
 use tapfuzz_proxy::mock::{Denial, Fault, Incoming, Outcome, Reply, Responder};
 use tapfuzz_traffic::{Limits, Request, Response, Value};
 
 use super::endpoints::{Caller, Endpoints};
+use super::habits::Habits;
+use super::streams::Given;
 use super::usual::{Known, Usual};
 use super::{Mocks, streams};
 use crate::Step;
 use crate::execution::Setup;
 use crate::replies::echo::{self, Echoes};
+use crate::replies::name::NUMBERED;
 use crate::replies::{self, BODY, Failure, Served, Standing, name};
 
-/// How many requests to one endpoint have a reply of their own in a call. The rest share the last.
-const NUMBERED: usize = 3;
-/// After this many, the app is taken to be following a chain of pages that we have made endless.
+/// After this many requests to one endpoint in a call, the app is taken to be following a chain of pages that we have made endless.
 const MOST_REPEATS: usize = 20;
 /// How long a request goes unanswered that is to time out.
 const STALL: Duration = Duration::from_millis(1500);
@@ -34,6 +35,7 @@ struct State {
     endpoints: Endpoints,
     usual: Usual,
     echoes: Echoes,
+    habits: Habits,
     shift: Option<Shift>,
 }
 
@@ -46,8 +48,7 @@ struct Shift {
     served: Vec<Served>,
     /// Each of those with its links resolved.
     sent: Vec<(String, Value)>,
-    /// Each body, with how far the agent's log had got when it was asked for.
-    bodies: Vec<(usize, Bytes)>,
+    bodies: Vec<Given>,
     /// By endpoint: how often it was asked, the latest request and its reply.
     asked: HashMap<String, (usize, Value, Value)>,
     has_stalled: bool,
@@ -61,6 +62,7 @@ impl Desk {
             endpoints: Endpoints::default(),
             usual: Usual::new(setup, mocks)?,
             echoes: Echoes::default(),
+            habits: Habits::default(),
             shift: None,
         })))
     }
@@ -76,13 +78,27 @@ impl Desk {
         state.usual.is_learning = true;
     }
 
-    /// Starts the recorded order afresh.
-    pub fn begin_test(&self) {
-        self.state().usual.rewind();
+    /// Starts the recorded order afresh. Tells whether the app should start afresh too, because it
+    /// has kept a blank reply, and we now know a better one.
+    pub fn begin_test(&self) -> bool {
+        let State { usual, habits, .. } = &mut *self.state();
+        usual.rewind();
+        let kept = habits.take_kept();
+        for (endpoint, schema) in &kept {
+            usual.give_form(endpoint, schema);
+        }
+        !kept.is_empty()
+    }
+
+    /// What the app asks from now on is for its start-up or a login.
+    pub fn begin_errand(&self) {
+        self.state().habits.is_idle = false;
     }
 
     pub fn begin(&self, call: &Call, bookmark: Option<Bookmark>) {
         let mut state = self.state();
+        state.habits.is_idle = false;
+        state.habits.note_call(call.id);
         state.shift = Some(Shift {
             caller: state.endpoints.caller(call),
             script: replies::of(call).to_vec(),
@@ -104,8 +120,14 @@ impl Desk {
         let shift = state.shift.take().unwrap_or_default();
         replies::set_all(&mut step.sent, shift.sent);
         step.replies = shift.served;
-        streams::trace(step, &shift.bodies);
-        state.usual.learn(step);
+        let State { usual, habits, .. } = &mut *state;
+        streams::trace(step, &shift.bodies, |body, schema| {
+            if usual.is_learning && usual.is_blank(&body.endpoint) {
+                habits.note_blank_read(&body.endpoint, schema);
+            }
+        });
+        usual.learn(step);
+        habits.is_idle = !step.met_failure();
     }
 
     pub fn usual_replies(&self) -> Value {
@@ -132,7 +154,8 @@ impl Desk {
             let is_served = shift.served.iter().any(|served| served.name == *name);
             (!is_served || early(reply).is_some()) && name::leads_to(name, host, port)
         })?;
-        let failure = early(reply).filter(|&kind| port.is_some() || kind == Failure::UnknownHost)?;
+        let failure =
+            early(reply).filter(|&kind| port.is_some() || kind == Failure::UnknownHost)?;
         let known = usual.remembered(shift.caller.id, name);
         let served = Served {
             name: name.clone(),
@@ -159,16 +182,24 @@ impl State {
     fn answer(&mut self, incoming: &Incoming) -> Reply {
         let in_call = self.shift.is_some();
         let mut shift = self.shift.take().unwrap_or_default();
-        let reply = self.serve(&mut shift, &incoming.request, in_call);
+        let reply = self.serve(&mut shift, &incoming.request);
         self.shift = in_call.then_some(shift);
         reply
     }
 
-    fn serve(&mut self, shift: &mut Shift, request: &Request, in_call: bool) -> Reply {
+    fn serve(&mut self, shift: &mut Shift, request: &Request) -> Reply {
         let asked = echo::value_of(request, &self.limits);
         self.echoes.note(&asked);
         let names = shift.script.iter().map(|(name, _)| &**name);
-        let endpoint = (self.endpoints).name(request, &shift.caller, names.chain(self.usual.given()));
+        let endpoint =
+            (self.endpoints).name(request, &shift.caller, names.chain(self.usual.given()));
+        self.habits.note_request(&endpoint, shift.caller.id);
+        let mut apart = Shift::default();
+        let shift = if self.habits.is_background(&endpoint) {
+            &mut apart
+        } else {
+            shift
+        };
         let earlier = shift.asked.remove(&endpoint);
         let count = earlier.as_ref().map_or(1, |(count, ..)| count + 1);
         let name = name::numbered(&endpoint, count.min(NUMBERED));
@@ -180,7 +211,11 @@ impl State {
         let is_recorded = matches!(known, Known::Recorded(..));
         let mut reply = match (own, earlier) {
             (Some((_, own)), _) if count <= NUMBERED || !is_recorded => own.clone(),
-            (_, Some((_, last, reply))) if !is_recorded || (last == asked && replies::is_failure(&reply)) => reply,
+            (_, Some((_, last, reply)))
+                if !is_recorded || (last == asked && replies::is_failure(&reply)) =>
+            {
+                reply
+            }
             _ => known.reply().clone(),
         };
         self.echoes.link_stale(&mut reply, &asked);
@@ -191,9 +226,7 @@ impl State {
             standing: known.standing_of(&reply, &asked),
             reply: reply.clone(),
         };
-        if !in_call && served.standing == Standing::MadeUp {
-            self.usual.note_blank_outside_calls(&endpoint);
-        }
+
         if count > MOST_REPEATS && !(is_recorded && served.standing == Standing::Usual) {
             served.name = name::numbered(&endpoint, MOST_REPEATS + 1);
             served.reply = Failure::Reset.spoil(&reply);
@@ -206,14 +239,23 @@ impl State {
             _ => Arc::new(replies::to_response(&sent)),
         };
         let position = shift.bookmark.as_ref().map_or(0, Bookmark::position);
-        shift.bodies.push((position, response.body.bytes.clone()));
+        shift.bodies.push(Given {
+            endpoint: endpoint.clone(),
+            bytes: response.body.bytes.clone(),
+            position,
+        });
         let answer = self.on_the_wire(shift, response, Failure::of(&sent));
         shift.note(served, sent);
         shift.asked.insert(endpoint, (count, asked, reply));
         answer
     }
 
-    fn on_the_wire(&self, shift: &mut Shift, response: Arc<Response>, failure: Option<Failure>) -> Reply {
+    fn on_the_wire(
+        &self,
+        shift: &mut Shift,
+        response: Arc<Response>,
+        failure: Option<Failure>,
+    ) -> Reply {
         let mut reply = Reply::new(response, Outcome::Rule);
         reply.fault = failure.map(|failure| match failure {
             Failure::Cut => Fault::Cut,
@@ -235,7 +277,10 @@ fn grow_tree(reply: &mut Value, limits: &Limits) {
         && let Ok(tree) = Value::from_json(text.as_bytes(), limits.nesting)
     {
         let mut grown = reply.clone();
-        grown.field_mut(BODY).into_iter().for_each(|body| body.clone_from(&tree));
+        grown
+            .field_mut(BODY)
+            .into_iter()
+            .for_each(|body| body.clone_from(&tree));
         if replies::payload(&grown) == text.as_bytes() {
             *reply = grown;
         }

@@ -42,7 +42,10 @@ impl Caller {
 
 impl Endpoints {
     pub fn follow(&mut self, api: &Api) {
-        let paths = api.examples.iter().map(|e| &api.operations[e.operation].path);
+        let paths = api
+            .examples
+            .iter()
+            .map(|e| &api.operations[e.operation].path);
         let parameters = paths.map(|path| path.iter().map(|s| s.literal().is_none()).collect());
         self.parameters = parameters.collect();
     }
@@ -76,12 +79,18 @@ impl Endpoints {
             let best = fitting.min_by_key(|name| name.matches(ANY).count());
             best.map(|name| name::endpoint(name).to_owned())
         };
-        let met = self.known.iter().filter(|(_, ids)| ids.contains(&caller.id));
+        let met = self
+            .known
+            .iter()
+            .filter(|(_, ids)| ids.contains(&caller.id));
         let endpoint = narrowest(&mut named.map(|name| name as &str))
             .or_else(|| narrowest(&mut met.map(|(name, _)| &**name)))
             .unwrap_or_else(|| self.new_name(&exact, caller));
         if self.known.len() < MOST_ENDPOINTS || self.known.contains_key(&endpoint) {
-            self.known.entry(endpoint.clone()).or_default().insert(caller.id);
+            self.known
+                .entry(endpoint.clone())
+                .or_default()
+                .insert(caller.id);
         }
         endpoint
     }
@@ -89,7 +98,7 @@ impl Endpoints {
     fn new_name(&self, exact: &str, caller: &Caller) -> String {
         let mut pieces: Vec<_> = exact.split('/').collect();
         for (index, piece) in pieces.iter_mut().enumerate().skip(HOST) {
-            let is_value = index > HOST && looks_like_value(piece);
+            let is_value = index > HOST && (*piece == "null" || looks_like_value(piece));
             if !piece.is_empty() && (is_value || caller.has_sent(piece, index == HOST)) {
                 *piece = ANY;
             }
@@ -98,7 +107,8 @@ impl Endpoints {
             let own = std::mem::replace(&mut pieces[index], ANY);
             let wider = pieces.join("/");
             let known = self.known.iter();
-            let siblings = known.filter(|(name, ids)| ids.contains(&caller.id) && name::covers(&wider, name));
+            let siblings =
+                known.filter(|(name, ids)| ids.contains(&caller.id) && name::covers(&wider, name));
             // What is asked outside calls has no input that could vary.
             if caller.id.is_none() || siblings.count() < SIBLINGS {
                 pieces[index] = own;
@@ -124,8 +134,16 @@ mod tests {
     #[test]
     fn ids_and_what_the_call_carries_are_no_part_of_a_name() {
         for (url, sent, expected) in [
-            ("https://a.test/v1/users/4711?x=1", "", "GET https://a.test/v1/users/*"),
-            ("https://a.test/towns/Oslo/sky", "oslo", "GET https://a.test/towns/*/sky"),
+            (
+                "https://a.test/v1/users/4711?x=1",
+                "",
+                "GET https://a.test/v1/users/*",
+            ),
+            (
+                "https://a.test/towns/Oslo/sky",
+                "oslo",
+                "GET https://a.test/towns/*/sky",
+            ),
             ("http://b.test/hook", "http://b.test/hook", "GET http://*/*"),
         ] {
             assert_eq!(name(&mut Endpoints::default(), url, sent), expected);

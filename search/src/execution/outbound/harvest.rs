@@ -50,7 +50,10 @@ impl Harvest {
     }
 
     pub fn takes(&self, request: &Request) -> bool {
-        let place = request.url.host_str().zip(request.url.port_or_known_default());
+        let place = request
+            .url
+            .host_str()
+            .zip(request.url.port_or_known_default());
         match place.and_then(|(host, port)| self.table.mode(host, port)) {
             Some(Mode::Harvest) => request.method.is_safe(),
             mode => mode == Some(Mode::HarvestAll),
@@ -61,13 +64,16 @@ impl Harvest {
     pub fn reply(&mut self, endpoint: &str, request: &Request) -> Result<Option<Arc<Response>>> {
         let url = request.url.as_str();
         let crop = self.crop.entry(endpoint.into()).or_default();
-        let is_good = |reply: &Option<Arc<Response>>| reply.as_ref().is_some_and(|r| r.status < 400);
+        let is_good =
+            |reply: &Option<Arc<Response>>| reply.as_ref().is_some_and(|r| r.status < 400);
         let is_settled = crop.iter().any(|(own, reply)| own == url || is_good(reply));
         if !is_settled && crop.len() < TRIES && self.fetches < MOST_FETCHES {
             self.fetches += 1;
             let (sender, result) = mpsc::channel();
             let _ = self.jobs.send((request.clone(), sender));
-            let fetched = result.recv_timeout(self.patience).context("no reply came in time");
+            let fetched = result
+                .recv_timeout(self.patience)
+                .context("no reply came in time");
             let fetched = fetched.flatten().map(Arc::new);
             crop.push((url.into(), fetched.as_ref().ok().cloned()));
             return fetched.map(Some);
@@ -81,11 +87,17 @@ impl Harvest {
 }
 
 fn fetch(client: &Client, mut request: Request) -> Result<Response> {
-    let is_kept = |name: &str| !NOT_SENT_ON.split(' ').any(|own| own.eq_ignore_ascii_case(name));
+    let is_kept = |name: &str| {
+        !NOT_SENT_ON
+            .split(' ')
+            .any(|own| own.eq_ignore_ascii_case(name))
+    };
     request.headers.0.retain(|(name, _)| is_kept(name));
     let scope = Scope::named(&request.url.origin().ascii_serialization())?;
-    client.send(&scope, &request).map_err(|failure| match failure {
-        Failure::Unreachable(cause) | Failure::Broken(cause) => anyhow!(cause),
-        Failure::TimedOut | Failure::Interrupted => anyhow!("no reply came"),
-    })
+    client
+        .send(&scope, &request)
+        .map_err(|failure| match failure {
+            Failure::Unreachable(cause) | Failure::Broken(cause) => anyhow!(cause),
+            Failure::TimedOut | Failure::Interrupted => anyhow!("no reply came"),
+        })
 }

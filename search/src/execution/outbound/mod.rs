@@ -2,6 +2,7 @@
 
 mod desk;
 mod endpoints;
+mod habits;
 mod harvest;
 mod streams;
 mod usual;
@@ -43,8 +44,14 @@ impl Outbound {
         if setup.command.is_empty() || !(has_agent || is_recorded) {
             return Ok(None);
         }
-        let given = mocks.given.iter().map(|exchange| exchange.request.url.clone());
-        let usual = mocks.usual.iter().map(|(name, _)| crate::replies::name::parts(name).1);
+        let given = mocks
+            .given
+            .iter()
+            .map(|exchange| exchange.request.url.clone());
+        let usual = mocks
+            .usual
+            .iter()
+            .map(|(name, _)| crate::replies::name::parts(name).1);
         for url in given.chain(usual.filter_map(|origin| origin.parse().ok())) {
             if let Some((host, port)) = url.host_str().zip(url.port_or_known_default())
                 && url.origin() != setup.target.url().origin()
@@ -64,6 +71,10 @@ impl Outbound {
 
     pub fn java_options(&self) -> String {
         self.server.java_options()
+    }
+
+    pub fn sets_variables(&self) -> bool {
+        self.variables.is_some()
     }
 
     pub fn set_variables(&self, command: &mut Command) {

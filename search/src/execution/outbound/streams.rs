@@ -12,17 +12,31 @@ use crate::Step;
 /// How much of a text the agent passes on.
 const SEEN_CHARACTERS: usize = 1024;
 
-/// Turns the hints about such streams into hints about documents. `bodies` are those of the
-/// replies, each with its place in the agent's log.
-pub(super) fn trace(step: &mut Step, bodies: &[(usize, Bytes)]) {
-    let Some(&(first, _)) = bodies.first() else {
+/// The body of a reply.
+pub(super) struct Given {
+    pub endpoint: String,
+    pub bytes: Bytes,
+    /// How far the agent's log had got when it was asked for.
+    pub position: usize,
+}
+
+/// Turns the hints about such streams into hints about documents, and tells `on_read` by which
+/// schema each body was read.
+pub(super) fn trace(step: &mut Step, bodies: &[Given], mut on_read: impl FnMut(&Given, &str)) {
+    let Some(first) = bodies.first().map(|body| body.position) else {
         return;
     };
     let start = |body: &[u8]| {
         let head = String::from_utf8_lossy(&body[..body.len().min(4 * SEEN_CHARACTERS)]);
-        head.trim().chars().take(SEEN_CHARACTERS).collect::<String>()
+        head.trim()
+            .chars()
+            .take(SEEN_CHARACTERS)
+            .collect::<String>()
     };
-    let mut unread: Vec<_> = bodies.iter().map(|(at, body)| (*at, start(body))).collect();
+    let mut unread: Vec<_> = bodies
+        .iter()
+        .map(|body| (body, start(&body.bytes)))
+        .collect();
     let mut awaits_request = step.sent.part(Part::Body).is_some();
     let feedback = &mut step.feedback;
     let mut reads = feedback.reads.clone();
@@ -36,30 +50,43 @@ pub(super) fn trace(step: &mut Step, bodies: &[(usize, Bytes)]) {
         else {
             continue;
         };
-        let asked = unread.partition_point(|(at, _)| *at <= position);
+        let asked = unread.partition_point(|(body, _)| body.position <= position);
         if position < first {
             awaits_request = false;
         } else if let Seen::Document(text) = seen {
-            let read = unread[..asked].iter().rposition(|(_, own)| own == text.trim());
-            read.map(|at| unread.remove(at));
+            let read = unread[..asked]
+                .iter()
+                .rposition(|(_, own)| own == text.trim());
+            read.into_iter()
+                .for_each(|at| on_read(unread.remove(at).0, schema));
         } else {
             // An earlier reply may have been fetched side by side with the latest.
             let mut texts: Vec<_> = unread[..asked].iter().rev().map(|(_, text)| text).collect();
             texts.dedup();
             let seen = texts.into_iter().take(2).cloned().map(Seen::Document);
-            let hints = seen.chain(awaits_request.then_some(Seen::Stream)).map(|seen| Hint {
+            let hints = seen.map(|seen| Hint {
                 target: *target,
                 need: Need::Fits {
                     seen,
                     schema: schema.clone(),
                 },
             });
-            traced.push((index, hints.collect::<Vec<_>>()));
-            asked.checked_sub(1).map(|latest| unread.remove(latest));
+            let hints: Vec<_> = hints.collect();
+            if hints.is_empty() && step.sent.part(Part::Body).is_some() {
+                awaits_request = false;
+                continue;
+            }
+
+            traced.push((index, hints));
+            if let Some(latest) = asked.checked_sub(1) {
+                on_read(unread.remove(latest).0, schema);
+            }
         }
     }
     traced.sort_by_key(|(index, _)| std::cmp::Reverse(*index));
-    for (index, hints) in traced {
+    for (index, mut hints) in traced {
+        // If no other read was the request's, a reply may have gone unread.
+        hints.extend(awaits_request.then(|| feedback.hints[index].clone()));
         feedback.hints.splice(index..=index, hints);
     }
     feedback.reads.clear();

@@ -11,9 +11,9 @@ use tapfuzz_traffic::{Limits, Request, Response, Value, is_credential_name};
 
 use super::Mocks;
 use super::harvest::Harvest;
-use crate::Step;
 use crate::execution::Setup;
 use crate::replies::{self, Standing, echo, name};
+use crate::{Step, solve};
 
 /// A larger reply is not learned, since the search makes large values only to try limits.
 const LARGEST_LESSON: usize = 16 << 10;
@@ -65,7 +65,11 @@ impl Known {
         let usual = self.reply();
         match self {
             Known::Guess(_) => Standing::MadeUp,
-            _ if usual == reply || echo::resolve(usual, request) == echo::resolve(reply, request) => Standing::Usual,
+            _ if usual == reply
+                || echo::resolve(usual, request) == echo::resolve(reply, request) =>
+            {
+                Standing::Usual
+            }
             _ => Standing::Instead(usual.clone()),
         }
     }
@@ -82,13 +86,18 @@ impl Usual {
             ..Options::default()
         };
         let given = mocks.usual.iter().map(|(name, _)| name.clone()).collect();
-        let lessons = mocks.usual.into_iter().filter(|(_, reply)| !replies::is_blank(reply));
+        let lessons = mocks
+            .usual
+            .into_iter()
+            .filter(|(_, reply)| !replies::is_blank(reply));
         Ok(Usual {
             limits: setup.limits,
             recording: Mock::new(mocks.given.into_iter().chain(mocks.session), options)?,
             harvest: Harvest::new(setup, mocks.table)?,
             given,
-            best: lessons.map(|(name, reply)| (name, Lesson { reply, merit: REAL })).collect(),
+            best: lessons
+                .map(|(name, reply)| (name, Lesson { reply, merit: REAL }))
+                .collect(),
             best_for_call: HashMap::new(),
             is_learning: false,
             secrets: BTreeSet::new(),
@@ -106,7 +115,13 @@ impl Usual {
     }
 
     /// `asked` is the request as [`echo::value_of`] gives it.
-    pub fn find(&mut self, call: Option<u32>, endpoint: &str, request: &Request, asked: &Value) -> Known {
+    pub fn find(
+        &mut self,
+        call: Option<u32>,
+        endpoint: &str,
+        request: &Request,
+        asked: &Value,
+    ) -> Known {
         if let Some(response) = self.real(endpoint, request) {
             let mut reply = replies::from_response(&response, &self.limits);
             echo::link_shared(&mut reply, asked);
@@ -117,7 +132,10 @@ impl Usual {
             let (reply, merit) = (replies::blank(request), (false, 0));
             self.best.insert(endpoint.into(), Lesson { reply, merit });
             let (_, origin, _) = name::parts(endpoint);
-            self.notice(origin, format!("the app calls {origin}; replies that no recording has are made up"));
+            let text = format!(
+                "the app calls {origin}, and the replies that no recording has are made up; --mock gives real ones"
+            );
+            self.notice(origin, text);
         }
         match self.remembered(call, endpoint) {
             Known::Guess(Value::Null) => Known::Guess(replies::blank(request)),
@@ -133,7 +151,9 @@ impl Usual {
         };
         let own = call.and_then(|id| self.best_for_call.get(&(id, endpoint.into())));
         let own = own.filter(|own| shared.merit != REAL && own.merit.0 >= shared.merit.0);
-        let lesson = own.filter(|own| !replies::is_blank(&own.reply)).unwrap_or(shared);
+        let lesson = own
+            .filter(|own| !replies::is_blank(&own.reply))
+            .unwrap_or(shared);
         match lesson.merit {
             (true, _) => Known::Working(lesson.reply.clone()),
             (false, _) => Known::Guess(lesson.reply.clone()),
@@ -145,7 +165,11 @@ impl Usual {
         let incoming = Arc::new(Incoming {
             request: request.clone(),
             // The recording may be of another of the third party's hosts, such as its sandbox.
-            via: if is_harvested { Via::Proxy } else { Via::Server },
+            via: if is_harvested {
+                Via::Proxy
+            } else {
+                Via::Server
+            },
             worker: String::new(),
             is_local: false,
         });
@@ -157,10 +181,12 @@ impl Usual {
         if !is_harvested || self.given.iter().any(|name| name == endpoint) {
             return None;
         }
-        self.harvest.reply(endpoint, request).unwrap_or_else(|cause| {
-            self.notice(endpoint, format!("cannot harvest {endpoint}: {cause:#}"));
-            None
-        })
+        self.harvest
+            .reply(endpoint, request)
+            .unwrap_or_else(|cause| {
+                self.notice(endpoint, format!("cannot harvest {endpoint}: {cause:#}"));
+                None
+            })
     }
 
     /// It serves the requests to its endpoint that are too unlike the recorded ones.
@@ -172,11 +198,17 @@ impl Usual {
         }
         reply.walk(&mut |place, value| {
             if let Value::String(text) = value
-                && (is_credential_name(place.name()) || place.name() == "set-cookie")
-                && !text.is_empty()
-                && !self.secrets.contains(text)
+                && let Some(secret) = match place.name() {
+                    "set-cookie" => text
+                        .split(';')
+                        .next()
+                        .and_then(|pair| Some(pair.split_once('=')?.1)),
+                    name => is_credential_name(name).then_some(&**text),
+                }
+                && !secret.is_empty()
+                && !self.secrets.contains(secret)
             {
-                self.secrets.insert(text.clone());
+                self.secrets.insert(secret.into());
             }
         });
     }
@@ -187,13 +219,20 @@ impl Usual {
         }
         let covered = step.feedback.scores.iter().filter(|s| s.distance == 0.0);
         let merit = (step.succeeded(), covered.count());
-        for served in step.replies.iter().filter(|s| s.name == name::endpoint(&s.name)) {
+        for served in step
+            .replies
+            .iter()
+            .filter(|s| s.name == name::endpoint(&s.name))
+        {
             let key = (step.sent.id, served.name.clone());
             let Some(shared) = self.best.get_mut(&served.name) else {
                 continue;
             };
             if shared.merit == REAL
-                || self.best_for_call.get(&key).is_some_and(|old| old.merit >= merit)
+                || self.best_for_call.get(&key).is_some_and(|old| {
+                    (old.merit, !replies::is_blank(&old.reply))
+                        >= (merit, !replies::is_blank(&served.reply))
+                })
                 || replies::status(&served.reply) >= Some(300)
                 || replies::payload(&served.reply).len() > LARGEST_LESSON
             {
@@ -209,13 +248,18 @@ impl Usual {
         }
     }
 
-    pub fn note_blank_outside_calls(&mut self, endpoint: &str) {
-        let text = format!(
-            "the app asked for {endpoint} outside any test, and got a reply that was made up; \
-             if it needs a real one, give a recording with --mock"
-        );
-        if !self.is_learning {
-            self.notice(endpoint, text);
+    pub fn is_blank(&self, endpoint: &str) -> bool {
+        self.best
+            .get(endpoint)
+            .is_some_and(|lesson| replies::is_blank(&lesson.reply))
+    }
+
+    /// Replaces the body of an endpoint's reply with one that fits a schema.
+    pub fn give_form(&mut self, endpoint: &str, schema: &str) {
+        let lesson = self.best.get_mut(endpoint);
+        let body = lesson.and_then(|lesson| lesson.reply.field_mut(replies::BODY));
+        if let Some((body, new)) = body.zip(solve::instance(schema, endpoint)) {
+            *body = new;
         }
     }
 
@@ -233,7 +277,11 @@ impl Usual {
             room = left.unwrap_or(room);
             left.is_some()
         });
-        Value::Object(lessons.map(|(name, lesson)| (name.clone(), lesson.reply.clone())).collect())
+        Value::Object(
+            lessons
+                .map(|(name, lesson)| (name.clone(), lesson.reply.clone()))
+                .collect(),
+        )
     }
 
     /// The credentials in the real replies that have been served.

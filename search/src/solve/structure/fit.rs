@@ -8,6 +8,7 @@ use tapfuzz_traffic::{Content, Place, Step, Value};
 
 use super::Structure;
 use crate::model::Field;
+use crate::replies;
 use crate::solve::conform::{self, conform};
 use crate::solve::knob::Part;
 use crate::solve::{Edit, Spot, views};
@@ -37,6 +38,7 @@ impl Structure<'_> {
             // Outside JSON a value has no type.
             let is_json = Area::of(&field.place) == Some(Area::Body)
                 || field.is_cell()
+                || replies::is_in_body(&field.place)
                 || views::is_inside_string(&field.place);
             let is_same = !is_json && new.text().is_some() && new.text() == field.value.text();
             if is_same { field.value.clone() } else { new }
@@ -116,8 +118,10 @@ impl Structure<'_> {
                         .take(SEEN_CHARACTERS)
                         .eq(seen.trim().chars())
                 };
-                value.text().is_some_and(is_it) || (is_body(field) && is_it(&value.to_json()))
+                let is_whole = is_body(field) || replies::is_body(&field.place);
+                value.text().is_some_and(is_it) || (is_whole && is_it(&value.to_json()))
             }
+            _ if replies::split(&field.place).is_some() => false,
             _ if has_body => field.call == last && is_body(field),
             (_, value) => self.last().is_safe() && matches!(value, Value::String(_)),
         };
@@ -141,6 +145,7 @@ impl Structure<'_> {
             match self.test.calls[field.call].content {
                 Some(Content::Json | Content::Text) if is_body(field) => new,
                 _ if is_body(field) => field.value.clone(),
+                _ if replies::is_body(&field.place) && !new.is_leaf() => new,
                 _ => Value::String(new.to_json()),
             }
         });

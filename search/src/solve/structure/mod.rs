@@ -80,6 +80,7 @@ impl Structure<'_> {
     fn objects(&self) -> impl Iterator<Item = &Field<'_>> {
         self.fields.iter().filter(|field| {
             let is_form = self.test.calls[field.call].content == Some(Content::Form)
+                && Area::of(&field.place) == Some(Area::Body)
                 && !views::is_inside_string(&field.place);
             let feature = if is_form {
                 Feature::Inputs
