@@ -214,6 +214,7 @@ impl Entry {
         let mut facts = vec![
             ("change", changes(finding)),
             ("after", Vec::from_iter(after)),
+            ("reply", Vec::from_iter(finding.third_party.clone())),
             ("needs", set_up(finding)),
             ("result", outcome(finding)),
             ("also", elsewhere(finding)),

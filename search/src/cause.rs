@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use tapfuzz_infer::{Call, Part};
 use tapfuzz_traffic::Value;
 
-use crate::{Fault, Finding, Step};
+use crate::{Fault, Finding, Step, replies};
 
 /// How much of a reply is kept.
 const EXCERPT: usize = 2000;
@@ -44,6 +44,8 @@ pub(crate) struct Cause {
     /// The exception's class, from the agent or else from the reply.
     pub class: Option<String>,
     frame: Option<String>,
+    /// With no frame to go by, the endpoint of the third party that alone was different.
+    pub party: Option<String>,
 }
 
 /// Failures of different operations are one fault if they have the same of these.
@@ -56,13 +58,29 @@ pub(crate) enum Shared {
 }
 
 impl Cause {
+    /// For a call that has succeeded before, but for what third parties answered in `steps`.
+    pub fn blame_replies(&mut self, steps: &[Step]) {
+        let suspect = replies::suspect(steps).filter(|_| self.frame.is_none());
+        self.party = suspect.map(|served| {
+            let how = if replies::is_failure(&served.reply) {
+                "fails"
+            } else {
+                "differs"
+            };
+            format!("{} {how}", replies::name::endpoint(&served.name))
+        });
+    }
+
     pub fn of(fault: Fault, step: &Step) -> Cause {
         let thrown = step.thrown.as_ref().filter(|_| fault.has_exception());
         let named = || named_exception(&step.reply().filter(|_| fault.has_exception())?.body.bytes);
+        let class = thrown.map(|thrown| thrown.class.clone()).or_else(named);
         Cause {
             fault,
-            class: thrown.map(|thrown| thrown.class.clone()).or_else(named),
+            // The failures of a third party that escape at one place are one fault, whatever each throws.
+            class: class.filter(|_| !step.met_failure()),
             frame: thrown.and_then(|thrown| thrown.frame.clone()),
+            party: None,
         }
     }
 
@@ -86,7 +104,11 @@ impl Cause {
                 Some(Shared::Habit(format!("{fault} unreadable")))
             }
             Some(thrown) => self.frame.is_some().then(|| {
-                let message = thrown.message.as_deref().unwrap_or_default();
+                let message = thrown
+                    .message
+                    .as_deref()
+                    .filter(|_| !step.met_failure())
+                    .unwrap_or_default();
                 Shared::Line(self.clone(), own_words(message, &step.sent, is_literal))
             }),
             None if is_stray => Some(Shared::Habit(format!("{fault} stray"))),
@@ -167,7 +189,9 @@ pub(crate) fn name<'a>(
     all.sort_by_cached_key(|(_, cause, _)| frame(cause).1);
     let mut uses = HashMap::new();
     for (finding, cause, shared) in all {
-        let class = cause.class.as_deref().unwrap_or_default();
+        let class = [&cause.class, &cause.party]
+            .map(|name| name.as_deref().unwrap_or_default())
+            .concat();
         let (fault, (method, _)) = (cause.fault, frame(cause));
         let mut marks: Vec<_> = match shared {
             Some(Shared::Habit(habit)) => vec![habit.clone()],

@@ -8,6 +8,7 @@ use tapfuzz_traffic::Value;
 
 use super::{Event, Freshened, Lab};
 use crate::cause::{self, Cause, Shared};
+use crate::difference::differences;
 use crate::{Fault, Finding, Moment, Outcome, Sighting, Step, Stop, Test};
 
 /// How many failures of one fault are looked into, while none gives a good finding.
@@ -153,7 +154,15 @@ impl Lab<'_> {
         moment: Moment,
     ) -> Option<usize> {
         let (step, api) = (steps.last()?, self.model.api);
-        let (cause, operation) = (Cause::of(fault, step), api.operation_of(&step.sent));
+        let (mut cause, operation) = (Cause::of(fault, step), api.operation_of(&step.sent));
+        let call = &fresh.test.calls[steps.len() - 1];
+        if step.was_upset()
+            && self
+                .valid_call(call, &fresh.unique)
+                .is_some_and(|valid| differences(call, &valid).is_empty())
+        {
+            cause.blame_replies(steps);
+        }
         let changed = self.changed_literals(&step.sent);
         let is_stray = changed
             .iter()
@@ -265,7 +274,7 @@ impl Lab<'_> {
         let secrets = self.executor.secrets();
         Ok((self.listener)(Event::Found(
             number,
-            &all[number].finding,
+            &all[number].finding.masked(&secrets),
             &secrets,
         ))?)
     }
@@ -279,7 +288,10 @@ impl Lab<'_> {
         }
         self.triage.cases.name();
         let all = std::mem::take(&mut self.triage.cases.all);
-        all.into_iter().map(|case| case.finding).collect()
+        let secrets = self.executor.secrets();
+        all.iter()
+            .map(|case| case.finding.masked(&secrets))
+            .collect()
     }
 }
 

@@ -154,7 +154,9 @@ impl Lab<'_> {
         {
             last.outcome = Outcome::Crash { how, reached: true };
         }
-        if Fault::of(last) != Some(fault) || Cause::of(fault, last) != case.cause {
+        let mut cause = Cause::of(fault, last);
+        cause.party.clone_from(&case.cause.party);
+        if Fault::of(last) != Some(fault) || cause != case.cause {
             return Ok(None);
         }
         let is_alike = (case.gist.as_ref()).is_none_or(|gist| *gist == cause::gist(last));
@@ -168,6 +170,7 @@ impl Lab<'_> {
             unique,
             ..Finding::new(fault, old.operation.clone(), last, sent)
         };
+        let finding = finding.with_replies(&steps, self.executor.usual_replies());
         Ok(Some((finding, is_alike)))
     }
 
