@@ -169,7 +169,10 @@ fn declared_edges(schema: &Schema, rng: &mut StdRng) -> Vec<Value> {
         }
         let narrowed = Declared::all(way);
         if next > 1 && ways.len() == before {
-            edges.extend(make(&narrowed, "", Taste::Least, rng));
+            // The fields of a branch can only be changed in a value that has them.
+            for taste in [Taste::Typical, Taste::Least] {
+                edges.extend(make(&narrowed, "", taste, rng));
+            }
         }
         own_edges(&narrowed, rng, &mut edges);
     }

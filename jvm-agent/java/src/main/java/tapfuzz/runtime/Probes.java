@@ -1,5 +1,7 @@
 package tapfuzz.runtime;
 
+import java.time.DayOfWeek;
+import java.time.Month;
 import java.util.Arrays;
 import java.util.List;
 import tapfuzz.runtime.schema.Json;
@@ -49,10 +51,22 @@ public final class Probes {
     if (left instanceof Enum && right instanceof Enum && Feature.COMPARISONS.isOn()) {
       boolean jumps = Relation.holds(Target.of(id).relation, left == right ? 0 : 1);
       int missed = Outcomes.decide(jumps, id);
+      missInCalendar(missed, left, right);
       Outcomes.missTexts(
           missed, Seen.text(left), TextRelation.EQUALS, Seen.text(right), left != right);
     } else {
       jump(left == right ? 0 : 1, id);
+    }
+  }
+
+  /** A weekday or a month may be computed from a date, which only a distance can lead there. */
+  public static void missInCalendar(int id, Object left, Object right) {
+    if ((left instanceof DayOfWeek || left instanceof Month)
+        && right != null
+        && left.getClass() == right.getClass()) {
+      int relation = left == right ? Relation.NOT_EQUAL : Relation.EQUAL;
+      Outcomes.missIntegers(
+          id, ((Enum<?>) left).ordinal() + 1, relation, ((Enum<?>) right).ordinal() + 1);
     }
   }
 

@@ -3,8 +3,11 @@ package tapfuzz.runtime;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.net.URI;
+import java.time.ZoneId;
 import java.util.Collection;
+import java.util.Currency;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 
@@ -62,6 +65,9 @@ public final class Seen {
             || value instanceof StringBuffer
             || value instanceof Character
             || value instanceof Boolean
+            || value instanceof Currency
+            || value instanceof Locale
+            || value instanceof ZoneId
             || value instanceof UUID
             || value instanceof URI;
     return isKnown ? value.toString() : null;

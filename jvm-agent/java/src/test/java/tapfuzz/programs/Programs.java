@@ -10,10 +10,13 @@ import java.net.URI;
 import java.text.SimpleDateFormat;
 import java.time.DayOfWeek;
 import java.time.LocalDate;
+import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.Currency;
 import java.util.Date;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +29,12 @@ import java.util.regex.Pattern;
 import kotlin.jvm.internal.Intrinsics;
 import kotlin.text.Regex;
 import kotlin.text.StringsKt;
+import org.apache.commons.lang3.EnumUtils;
+import org.apache.commons.lang3.Range;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Validate;
+import org.apache.commons.lang3.math.NumberUtils;
+import org.springframework.util.AntPathMatcher;
 
 /** Small programs that between them meet every probe and hook. */
 public final class Programs {
@@ -204,6 +213,40 @@ public final class Programs {
   public static Object unboundReferences(String a, String b) {
     Predicate<String> unbound = String::isEmpty;
     return unbound.test(a) || unbound.test(b);
+  }
+
+  public static Object overlaps(Collection<?> a, Collection<?> b) {
+    return Collections.disjoint(a, b);
+  }
+
+  public static Object classes(Object a, Object b) {
+    return Arrays.asList(
+        Predicate.isEqual(a).test(b), List.class.isInstance(a), String.class.cast(b));
+  }
+
+  public static Object helpers(String a, String b) {
+    return Arrays.asList(
+        EnumUtils.getEnumIgnoreCase(DayOfWeek.class, a),
+        StringUtils.substringBetween(a, b),
+        Range.of(1, 9).contains(NumberUtils.toInt(a)),
+        new AntPathMatcher().match(a, b));
+  }
+
+  public static Object refusals(String text, Integer way) {
+    switch (way) {
+      case 0:
+        return Currency.getInstance(text);
+      case 1:
+        return ZoneId.of(text);
+      case 2:
+        return URI.create(text).getPort();
+      case 3:
+        Validate.matchesPattern("a", text);
+        return text;
+      default:
+        Validate.inclusiveBetween(0, 9, (long) way);
+        return way;
+    }
   }
 
   public static Object maps(Map<?, ?> a, Object b) {

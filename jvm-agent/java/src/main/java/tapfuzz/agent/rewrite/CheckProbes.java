@@ -21,6 +21,7 @@ import org.objectweb.asm.tree.analysis.Frame;
 import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Relation;
 import tapfuzz.runtime.Target;
+import tapfuzz.runtime.schema.JsonTypes;
 
 /**
  * Puts probes at a method's jumps and switches, and hooks at its calls.

@@ -4,6 +4,7 @@ import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.hooks.RouteHooks;
@@ -124,6 +125,9 @@ final class SpringRoutes {
       route.add("query", "size", false, Json.object("type", "integer", "example", 20));
       route.add("query", "sort", false, Json.object("type", "string", "example", "id"));
     }
+    if (type.raw == Locale.class) {
+      route.add("header", "Accept-Language", false, schema);
+    }
     boolean isFile =
         "binary".equals(schema.get("format")) && !type.raw.getName().startsWith("java");
     if ((type.raw.getName().matches(SUPPLIED) && !isFile)
@@ -136,13 +140,24 @@ final class SpringRoutes {
       }
       return;
     }
-    Map<String, Object> properties = Json.under(schema, "properties");
-    List<Object> required = Reflect.items(schema.get("required"));
+    addProperties(route, "", schema, true);
+  }
+
+  /** Spring reaches into a bean by paths such as {@code window.days} and {@code lines[0].sku}. */
+  private static void addProperties(
+      Route route, String prefix, Map<String, Object> bean, boolean isRequired) {
+    Map<String, Object> properties = Json.under(bean, "properties");
     for (String key : properties.keySet()) {
       Map<String, Object> property = Json.under(properties, key);
-      String place = route.isInPath(key) ? "path" : route.mayHaveBody() ? "form" : "query";
-      if (!"object".equals(property.get("type")) && !property.containsKey("items")) {
-        route.add(place, key, required.contains(key), property);
+      boolean required = isRequired && Reflect.items(bean.get("required")).contains(key);
+      boolean isList = property.containsKey("items");
+      Map<String, Object> item = isList ? Json.under(property, "items") : property;
+      String name = prefix + key;
+      if (item.containsKey("properties")) {
+        addProperties(route, name + (isList ? "[0]." : "."), item, required);
+      } else if (!"object".equals(item.get("type"))) {
+        String place = route.isInPath(name) ? "path" : route.mayHaveBody() ? "form" : "query";
+        route.add(place, name, required, property);
       }
     }
   }

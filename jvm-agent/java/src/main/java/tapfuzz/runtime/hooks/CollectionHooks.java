@@ -7,6 +7,7 @@ import tapfuzz.runtime.Containers;
 import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
+import tapfuzz.runtime.Probes;
 import tapfuzz.runtime.Relation;
 import tapfuzz.runtime.Seen;
 
@@ -30,6 +31,8 @@ public final class CollectionHooks {
 
   /** An index beyond this is more likely the request's own than the length that it should have. */
   private static final int LONGEST_LEARNED = 64;
+
+  private static final int MOST_COMPARED = 8;
 
   private CollectionHooks() {}
 
@@ -82,13 +85,22 @@ public final class CollectionHooks {
   public static void containsAll(boolean result, Object container, Object wanted, int id) {
     if (Outcomes.decide(result, id) != id) {
       Outcomes.miss(id + 1, 1);
-      return;
+    } else {
+      missEach(id, container, wanted);
     }
-    List<Object> members = Outcomes.affords(id, Needs.WORK) ? Containers.members(container) : null;
-    List<Object> keys = members == null ? null : Containers.members(wanted);
-    for (int i = 0; keys != null && i < Math.min(keys.size(), 8); i++) {
-      miss(id, keys.get(i), members);
-    }
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = "java/util/Collections.disjoint")
+  public static void disjoint(boolean result, Object first, Object second, int id) {
+    containsAny(!result, first, second, id);
+  }
+
+  @Hook(
+      kind = Hook.Kind.TEST,
+      functions =
+          "org/{springframework/util,apache/commons/collections{,4}}/CollectionUtils.containsAny")
+  public static void containsAny(boolean result, Object first, Object second, int id) {
+    containsAll(result, second, first, id);
   }
 
   @Hook(
@@ -121,12 +133,21 @@ public final class CollectionHooks {
     }
   }
 
+  private static void missEach(int id, Object container, Object wanted) {
+    List<Object> members = Outcomes.affords(id, Needs.WORK) ? Containers.members(container) : null;
+    List<Object> keys = members == null ? null : Containers.members(wanted);
+    for (int i = 0; keys != null && i < Math.min(keys.size(), MOST_COMPARED); i++) {
+      miss(id, keys.get(i), members);
+    }
+  }
+
   private static void miss(int id, Object key, List<Object> members) {
     String text = Seen.text(key);
     Number number = NumberHooks.quantity(key);
     if (members != null && text != null) {
       List<String> texts = Containers.texts(members);
       if (!texts.contains(text)) {
+        members.forEach(member -> Probes.missInCalendar(id, key, member));
         Needs.member(id, text, texts);
         return;
       }
@@ -136,6 +157,8 @@ public final class CollectionHooks {
           NumberHooks.miss(id, key, Relation.EQUAL, member);
         }
       }
+    } else if (members != null) {
+      members.stream().limit(MOST_COMPARED).forEach(member -> ObjectHooks.missKey(id, key, member));
     }
     Outcomes.miss(id, Outcomes.FAR);
   }

@@ -34,6 +34,20 @@ public final class InputHooks {
               + "origin|pragma|range|referer|te|transfer-encoding|upgrade|user-agent|"
               + "x-requested-with|x-http-method.*|x-[cx]srf-token|jsp_.*");
 
+  private static final Pattern LIBRARY =
+      Pattern.compile(
+          "org\\.(springframework|apache\\.catalina|eclipse\\.jetty)\\.|io\\.undertow\\.");
+
+  // The forms of headers: an example, and a pattern.
+  private static final String[] TAG = {"\"1093\"", "\\*|(W/)?\".*\""};
+  private static final String[] DATE = {
+    "Sat, 23 Nov 2024 14:35:46 GMT", "\\w{3}, \\d\\d \\w{3} \\d{4} [\\d:]{8} GMT"
+  };
+  private static final String[] NUMBER = {"1093", ParseHooks.INTEGER};
+  private static final String[] RANGE = {"bytes=17-1093", "bytes=[-\\d, ]+"};
+  private static final String[] ORIGIN = {"https://app.example.test", "\\w+://.+"};
+  private static final String[] LANGUAGE = {"nb-NO", "[A-Za-z]{2,3}([-,;].*)?"};
+
   private static final int MOST_NAMES = 1024;
   private static final int IGNORED = -1;
   private static final Map<String, Integer> PARAMETERS = new ConcurrentHashMap<>();
@@ -65,6 +79,36 @@ public final class InputHooks {
       })
   public static void header(Object value, Object request, Object name, int id) {
     asked(value, Source.HEADER, name instanceof String ? (String) name : null, id);
+  }
+
+  /** These are named after their headers, and give nothing for one of the wrong form. */
+  @Hook(
+      kind = Hook.Kind.PARSE,
+      methods =
+          "org/springframework/http/HttpHeaders.get{If{,None}Match,If{M,Unm}odifiedSince,Range,Origin,AcceptLanguage{,AsLocales}}")
+  public static void typedHeader(Object headers, int id) {
+    String words = Target.of(id).method.replaceAll("^get|AsLocales$", "");
+    String name = words.replaceAll("(?<=.)(?=\\p{Lu})", "-");
+    String[] form =
+        name.endsWith("Match")
+            ? TAG
+            : name.endsWith("Since")
+                ? DATE
+                : name.equals("Range") ? RANGE : name.equals("Origin") ? ORIGIN : LANGUAGE;
+    askedInForm(headers, "getFirst", name, form, id);
+  }
+
+  @Hook(kind = Hook.Kind.PARSE, methods = SERVLET + "get{Date,Int}Header")
+  public static void parsedHeader(Object request, String name, int id) {
+    askedInForm(
+        request, "getHeader", name, Target.of(id).method.contains("Date") ? DATE : NUMBER, id);
+  }
+
+  @Hook(
+      kind = Hook.Kind.PARSE,
+      methods = {SERVLET + "getLocale{,s}", WEB_REQUEST + "getLocale"})
+  public static void locale(Object request, int id) {
+    askedInForm(request, "getHeader", "Accept-Language", LANGUAGE, id);
   }
 
   @Hook(kind = Hook.Kind.TEST, methods = SERVLET + "get{InputStream,Reader}")
@@ -106,6 +150,23 @@ public final class InputHooks {
   private static void asked(Object value, Source source, String name, int id) {
     if (Outcomes.decide(isPresent(value), id) == id && name != null) {
       Needs.input(id, source, name);
+    }
+  }
+
+  private static void askedInForm(
+      Object holder, String getter, String name, String[] form, int id) {
+    // A wrapper may be the app's.
+    if (holder == null
+        || name == null
+        || !LIBRARY.matcher(holder.getClass().getName()).lookingAt()) {
+      return;
+    }
+    Object value = Reflect.call(holder, getter, name);
+    if (value instanceof String) {
+      String text = (String) value;
+      ParseHooks.parse(text, () -> text.matches(form[1]) ? text : null, form[0], form[1], id);
+    } else {
+      asked(null, Source.HEADER, name, id);
     }
   }
 

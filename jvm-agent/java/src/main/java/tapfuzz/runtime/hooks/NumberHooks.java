@@ -16,6 +16,7 @@ import java.time.temporal.ChronoField;
 import java.util.Date;
 import java.util.GregorianCalendar;
 import tapfuzz.runtime.Outcomes;
+import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.Relation;
 import tapfuzz.runtime.Seen;
 import tapfuzz.runtime.Target;
@@ -26,6 +27,7 @@ public final class NumberHooks {
   private static final int[] ORDERS = {Relation.LESS, Relation.EQUAL, Relation.GREATER};
 
   private static final String KOTLIN = "kotlin/jvm/internal/Intrinsics.compare";
+  private static final String VALIDATE = "org/apache/commons/lang3/Validate.inclusiveBetween";
 
   private NumberHooks() {}
 
@@ -87,6 +89,50 @@ public final class NumberHooks {
     if (!miss(missed, left, result ? Relation.negate(relation) : relation, right)) {
       Outcomes.miss(missed, 1);
     }
+  }
+
+  @Hook(
+      kind = Hook.Kind.TEST,
+      methods =
+          "{org/apache/commons/lang3/{,Number,Integer,Long,Double},com/google/common/collect/}Range.contains")
+  public static void inRange(boolean result, Object range, Object value, int id) {
+    int missed = Outcomes.decide(result, id);
+    if (Outcomes.affords(missed, 1024)) {
+      Object least = Reflect.first(range, "getMinimum", "lowerEndpoint");
+      Object most = Reflect.first(range, "getMaximum", "upperEndpoint");
+      if (!(result
+          ? miss(missed, value, Relation.LESS, least)
+          : missBetween(missed, value, least, most))) {
+        Outcomes.miss(missed, 1);
+      }
+    }
+  }
+
+  @Hook(kind = Hook.Kind.PARSE, more = true, functions = VALIDATE)
+  public static void validateLongs(long least, long most, long value, int id) {
+    if (Outcomes.decide(least <= value && value <= most, id) == id) {
+      missBetween(id, value, least, most);
+    }
+  }
+
+  @Hook(kind = Hook.Kind.PARSE, more = true, functions = VALIDATE)
+  public static void validateDoubles(double least, double most, double value, int id) {
+    if (Outcomes.decide(least <= value && value <= most, id) == id) {
+      missBetween(id, value, least, most);
+    }
+  }
+
+  /** The value is outside a range, either end of which may be open, or null for none. */
+  private static boolean missBetween(int id, Object value, Object least, Object most) {
+    Number own = quantity(value);
+    Number low = quantity(least);
+    Number high = quantity(most);
+    if (own != null && low != null && own.doubleValue() <= low.doubleValue()) {
+      boolean isAtEnd = own.doubleValue() == low.doubleValue();
+      return miss(id, value, isAtEnd ? Relation.GREATER : Relation.GREATER_OR_EQUAL, least);
+    }
+    boolean isAtEnd = own != null && high != null && own.doubleValue() == high.doubleValue();
+    return miss(id, value, isAtEnd ? Relation.LESS : Relation.LESS_OR_EQUAL, most);
   }
 
   /** Reports a miss if both are numbers or times, and tells whether they were. */

@@ -5,12 +5,15 @@ import java.lang.reflect.Modifier;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import tapfuzz.runtime.Containers;
 import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
+import tapfuzz.runtime.Probes;
 import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.Relation;
 import tapfuzz.runtime.Seen;
@@ -22,6 +25,12 @@ public final class ObjectHooks {
   private static final String KOTLIN = "kotlin/jvm/internal/Intrinsics.areEqual";
   private static final int DEEPEST = 3;
   private static final int LONGEST_BYTES = 4096;
+
+  private static final String PREDICATE = "java/util/function/Predicate.";
+  private static final int MOST_PREDICATES = 64;
+
+  /** By what they compare with, the targets of the latest predicates that the app has made. */
+  private static final Map<Object, Integer> PREDICATES = new IdentityHashMap<>();
 
   private ObjectHooks() {}
 
@@ -60,6 +69,28 @@ public final class ObjectHooks {
     areEqual(result, left, right, id);
   }
 
+  /** Its outcomes are those of the predicate that is made, wherever that is then tested. */
+  @Hook(kind = Hook.Kind.PARSE, functions = PREDICATE + "isEqual")
+  public static void predicateMade(Object wanted, int id) {
+    synchronized (PREDICATES) {
+      if (PREDICATES.size() == MOST_PREDICATES) {
+        PREDICATES.clear();
+      }
+      PREDICATES.put(wanted, id);
+    }
+  }
+
+  @Hook(kind = Hook.Kind.LEAVE, functions = PREDICATE + "lambda$isEqual${0,1,2,3}")
+  public static void predicateTested(boolean result, Object wanted, Object given) {
+    Integer id;
+    synchronized (PREDICATES) {
+      id = PREDICATES.get(wanted);
+    }
+    if (id != null) {
+      areEqual(result, given, wanted, id);
+    }
+  }
+
   private static void miss(int id, Object left, Object right, boolean wanted, int depth) {
     if (left instanceof String && right instanceof String) {
       StringHooks.miss(id, left, TextRelation.EQUALS, right, wanted);
@@ -89,6 +120,7 @@ public final class ObjectHooks {
     String first = text(left);
     String second = text(right);
     if (first != null && second != null) {
+      Probes.missInCalendar(id, left, right);
       Outcomes.missTexts(id, first, TextRelation.EQUALS, second, wanted);
       return;
     }
@@ -98,6 +130,22 @@ public final class ObjectHooks {
       Outcomes.miss(id, wanted ? Outcomes.FAR : 1);
       return;
     }
+    missParts(id, own, other, depth);
+  }
+
+  /** A key's own {@code equals} runs only once the hashes agree, so its fields stand in for it. */
+  static void missKey(int id, Object key, Object member) {
+    if (key == null || member == null) {
+      return;
+    }
+    if (key instanceof List || key.getClass().getClassLoader() == null) {
+      miss(id, key, member, true, DEEPEST);
+    } else if (key.getClass() == member.getClass()) {
+      missParts(id, fields(key), fields(member), DEEPEST);
+    }
+  }
+
+  private static void missParts(int id, List<Object> own, List<Object> other, int depth) {
     if (own.size() != other.size()) {
       Outcomes.missIntegers(id, own.size(), Relation.EQUAL, other.size());
     }
@@ -119,6 +167,10 @@ public final class ObjectHooks {
       boolean isOrdered = value instanceof List || value instanceof Object[];
       return isOrdered ? Containers.members(value) : null;
     }
+    return fields(value);
+  }
+
+  private static List<Object> fields(Object value) {
     List<Object> components = new ArrayList<>();
     for (Field field : value.getClass().getDeclaredFields()) {
       if (!Modifier.isStatic(field.getModifiers())) {

@@ -3,7 +3,10 @@ package tapfuzz.runtime.hooks;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.net.URI;
+import java.time.ZoneId;
 import java.util.Base64;
+import java.util.Currency;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -78,6 +81,66 @@ public final class ParseHooks {
   public static void uriPart(String part, URI uri, int id) {
     if (Outcomes.decide(part != null, id) == id) {
       Needs.parses(id, uri.toString(), EXAMPLE_URL, URL);
+    }
+  }
+
+  @Hook(kind = Hook.Kind.TEST, methods = "java/net/URI.getPort")
+  public static void uriPort(int port, URI uri, int id) {
+    if (Outcomes.decide(port >= 0, id) == id) {
+      String text = uri.toString();
+      String withPort =
+          (uri.getHost() == null ? EXAMPLE_URL : text).replaceFirst("//[^/?#]*", "$0:1093");
+      Needs.parses(id, text, withPort, ".*//[^/]*:[0-9]+.*");
+    }
+  }
+
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/util/Currency.getInstance")
+  public static void currency(String text, int id) {
+    parse(text, () -> Currency.getInstance(text), "EUR", "[A-Z]{3}", id);
+  }
+
+  @Hook(kind = Hook.Kind.PARSE, functions = "java/time/ZoneId.of")
+  public static void zone(String text, int id) {
+    parse(text, () -> ZoneId.of(text), "Europe/Oslo", "[A-Z][a-z]+/[A-Z][a-z]+", id);
+  }
+
+  /** These give a default for a text that they cannot parse. */
+  @Hook(
+      kind = Hook.Kind.PARSE,
+      more = true,
+      functions = {
+        "org/apache/commons/{lang,lang3}/math/NumberUtils.to{Byte,Short,Int,Long,Float,Double}",
+        "com/google/common/primitives/{Ints,Longs,Floats,Doubles}.tryParse"
+      })
+  public static void numberOrDefault(String text, int id) {
+    Target call = Target.of(id);
+    boolean isReal = (call.owner + call.method).matches(".*(Float|Double).*");
+    parse(
+        text,
+        () -> number(text, isReal ? "" : "java/lang/Long"),
+        "93",
+        isReal ? REAL : INTEGER,
+        id);
+  }
+
+  @Hook(
+      kind = Hook.Kind.PARSE,
+      more = true,
+      functions = {
+        "org/apache/commons/lang3/EnumUtils.{get,isValid}Enum{,IgnoreCase}",
+        "com/google/common/base/Enums.getIfPresent"
+      })
+  public static void enumOrDefault(Class<?> type, String name, int id) {
+    List<Object> constants = type == null ? null : Containers.members(type.getEnumConstants());
+    if (constants == null || name == null) {
+      Outcomes.cover(id + 1);
+      return;
+    }
+    List<String> names = Containers.texts(constants);
+    boolean folds = Target.of(id).method.endsWith("IgnoreCase");
+    boolean exists = names.stream().anyMatch(folds ? name::equalsIgnoreCase : name::equals);
+    if (Outcomes.decide(exists, id) == id && Outcomes.affords(id, Needs.WORK)) {
+      Needs.member(id, name, names);
     }
   }
 

@@ -6,9 +6,13 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.BiFunction;
+import tapfuzz.runtime.Feature;
+import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
+import tapfuzz.runtime.Seen;
 import tapfuzz.runtime.Target;
 import tapfuzz.runtime.Throwables;
+import tapfuzz.runtime.schema.JsonTypes;
 
 /** Hands a call that the app makes by reflection to the hook of the method that it calls. */
 public final class ReflectionHooks {
@@ -33,6 +37,21 @@ public final class ReflectionHooks {
   public static void after(
       Object result, Method method, Object receiver, Object[] arguments, int id) {
     forward(true, result, method, receiver, arguments, id);
+  }
+
+  /** As with a cast that is written out, a type that JSON is parsed into tells what to send. */
+  @Hook(kind = Hook.Kind.PARSE, methods = "java/lang/Class.{isInstance,cast}")
+  public static void cast(Class<?> type, Object value, int id) {
+    if (type != null
+        && Outcomes.decide(type.isInstance(value), id) == id
+        && value != null
+        && Feature.JSON.isOn()
+        && Outcomes.affords(id, Needs.WORK)) {
+      String schema = JsonTypes.schemaOf(type.getName().replace('.', '/'));
+      if (schema != null) {
+        Needs.fits(id, Seen.of(value), schema);
+      }
+    }
   }
 
   private static void forward(

@@ -3,6 +3,7 @@ package tapfuzz.runtime.hooks;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.regex.Pattern;
 import tapfuzz.runtime.Containers;
 import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
@@ -83,6 +84,22 @@ public final class StringLibraryHooks {
       functions = KOTLIN + "substring{After,Before}{,Last}{,$default}")
   public static void cutAtCharacter(Object result, Object subject, char mark, int id) {
     cut(result, subject, mark, id);
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = COMMONS + "substring{,s}Between")
+  public static void between(Object found, String subject, String open, String close, int id) {
+    if (Outcomes.decide(found != null, id) == id
+        && subject != null
+        && open != null
+        && close != null) {
+      String pattern = "(?s).*" + Pattern.quote(open) + ".*" + Pattern.quote(close) + ".*";
+      Needs.parses(id, subject, open + "1093" + close, pattern);
+    }
+  }
+
+  @Hook(kind = Hook.Kind.TEST, functions = COMMONS + "substringBetween")
+  public static void betweenTags(Object found, String subject, String tag, int id) {
+    between(found, subject, tag, tag, id);
   }
 
   @Hook(

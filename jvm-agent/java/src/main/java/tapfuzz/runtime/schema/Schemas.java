@@ -1,10 +1,15 @@
 package tapfuzz.runtime.schema;
 
+import java.lang.reflect.AnnotatedElement;
+import java.lang.reflect.Executable;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Parameter;
+import java.lang.reflect.Type;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
@@ -134,7 +139,9 @@ public final class Schemas {
     if (Enum.class.isAssignableFrom(raw)) {
       // A constant with a body has a class of its own.
       Class<?> declaring = raw.isEnum() ? raw : raw.getSuperclass();
-      return Json.object("type", "string", "enum", constants(declaring));
+      List<Object> constants = constants(declaring);
+      boolean areNumbers = !constants.isEmpty() && constants.get(0) instanceof Number;
+      return Json.object("type", areNumbers ? "integer" : "string", "enum", constants);
     }
     if (raw.isArray() || name.equals("Flux")) {
       return Json.object("type", "array", "items", inner(type.argument(0)));
@@ -166,17 +173,34 @@ public final class Schemas {
     }
     open.push(declared.raw);
     try {
-      Generic type = firstSubtype(declared, schema);
-      Naming own = namingOf(type.raw);
-      for (Property property : Property.of(type.raw, naming)) {
-        if (++properties <= MOST_PROPERTIES || Constraints.isRequired(property.notes)) {
-          addProperty(schema, property.key(own), type.resolve(property.type), property.notes);
-        }
+      Subtypes subtypes = new Subtypes(declared.raw);
+      if (naming.takesAllFields || subtypes.names.isEmpty()) {
+        return concrete(declared);
       }
-      return schema;
+      List<Map<String, Object>> choices = new ArrayList<>();
+      for (Class<?> subtype : subtypes.names.keySet()) {
+        Generic type = subtype == declared.raw ? declared : Generic.of(subtype);
+        choices.add(subtypes.named(subtype, concrete(type)));
+      }
+      return choices.size() == 1 ? choices.get(0) : Json.object("anyOf", choices);
     } finally {
       open.pop();
     }
+  }
+
+  private Map<String, Object> concrete(Generic type) {
+    Type delegate = naming.takesAllFields ? null : delegate(type.raw);
+    if (delegate != null) {
+      return describe(type.resolve(delegate));
+    }
+    Map<String, Object> schema = Json.object("type", "object");
+    Naming own = namingOf(type.raw);
+    for (Property property : Property.of(type.raw, naming)) {
+      if (++properties <= MOST_PROPERTIES || Constraints.isRequired(property.notes)) {
+        addProperty(schema, property.key(own), type.resolve(property.type), property.notes);
+      }
+    }
+    return schema;
   }
 
   @SuppressWarnings("unchecked")
@@ -192,25 +216,36 @@ public final class Schemas {
     }
   }
 
-  /** Of the classes that Jackson chooses among by a property, the first. */
-  private static Generic firstSubtype(Generic type, Map<String, Object> schema) {
-    Notes notes = new Notes(type.raw);
-    List<Object> subtypes = Reflect.items(notes.value("JsonSubTypes", "value"));
-    if (subtypes.isEmpty() || !notes.has("JsonTypeInfo")) {
-      return type;
+  /** The one value that Jackson makes a class from, in place of its properties. Mostly null. */
+  private static Type delegate(Class<?> bean) {
+    List<Executable> members = new ArrayList<>(Arrays.asList(bean.getDeclaredConstructors()));
+    Collections.addAll(members, bean.getDeclaredMethods());
+    Type written = null;
+    for (Field field : bean.getDeclaredFields()) {
+      written = isValue(field) ? field.getGenericType() : written;
     }
-    List<Object> names = new ArrayList<>();
-    for (Object subtype : subtypes) {
-      Class<?> raw = (Class<?>) Reflect.call(subtype, "value");
-      Object name = Reflect.call(subtype, "name");
-      name = "".equals(name) ? new Notes(raw).text("JsonTypeName", "value") : name;
-      names.add(name == null ? raw.getSimpleName() : name);
+    for (Method method : bean.getDeclaredMethods()) {
+      written = isValue(method) ? method.getGenericReturnType() : written;
     }
-    String key = notes.text("JsonTypeInfo", "property");
-    key = key == null ? "@type" : key;
-    Json.under(schema, "properties").put(key, Json.object("type", "string", "enum", names));
-    schema.put("required", new ArrayList<>(Collections.singleton(key)));
-    return Generic.of(Reflect.call(subtypes.get(0), "value"));
+    for (Executable member : members) {
+      String mode = String.valueOf(new Notes(member).value("JsonCreator", "mode"));
+      if (mode.matches("DELEGATING|DEFAULT") && member.getParameterCount() == 1) {
+        Parameter only = member.getParameters()[0];
+        boolean isNamed = new Notes(only).has("JsonProperty");
+        for (Property property : Property.of(bean, Naming.PLAIN)) {
+          isNamed |= written == null && property.name.equals(only.getName());
+        }
+        return mode.equals("DEFAULT") && isNamed ? null : only.getParameterizedType();
+      }
+      if (mode.matches("PROPERTIES|DEFAULT")) {
+        return null;
+      }
+    }
+    return written;
+  }
+
+  private static boolean isValue(AnnotatedElement member) {
+    return Boolean.TRUE.equals(new Notes(member).value("JsonValue", "value"));
   }
 
   private Naming namingOf(Class<?> bean) {
@@ -218,34 +253,47 @@ public final class Schemas {
     return strategy instanceof Class ? Naming.named(((Class<?>) strategy).getName()) : naming;
   }
 
-  private static List<Object> constants(Class<?> type) {
-    Field spelling = spelling(type);
+  private List<Object> constants(Class<?> type) {
+    Field spelling = naming.takesAllFields ? null : spelling(type);
     List<Object> names = new ArrayList<>();
     for (Field field : type.getDeclaredFields()) {
       if (field.isEnumConstant()) {
         Notes notes = new Notes(field);
         String name = notes.text("JsonProperty", "value");
         name = name == null ? notes.text("SerializedName", "value") : name;
-        if (name == null && spelling != null) {
-          name = Seen.text(Reflect.read(Reflect.read(null, field), spelling));
-        }
-        names.add(name == null ? field.getName() : name);
+        Object value = spelling == null ? name : Reflect.read(Reflect.read(null, field), spelling);
+        value = value instanceof Number ? value : Seen.text(value);
+        names.add(value == null ? field.getName() : value);
       }
     }
     return names;
   }
 
-  /** An enum with a {@code @JsonValue} method is taken to return its first string from there. */
+  /**
+   * The field that spells an enum. A {@code @JsonValue} method is the app's code, so it is taken to
+   * return the field of its type that it is named after, or else the first.
+   */
   private static Field spelling(Class<?> type) {
-    Notes members = new Notes(type.getDeclaredFields());
+    Method getter = null;
     for (Method method : type.getDeclaredMethods()) {
-      members.add(method);
+      getter = isValue(method) ? method : getter;
     }
-    for (Field field : members.has("JsonValue") ? type.getDeclaredFields() : new Field[0]) {
-      if (field.getType() == String.class && !Modifier.isStatic(field.getModifiers())) {
+    Field found = null;
+    for (Field field : type.getDeclaredFields()) {
+      boolean isPlain =
+          field.getType().getSimpleName().matches("String|char|int|Integer|long|Long");
+      if (isPlain && isValue(field)) {
         return field;
       }
+      if (isPlain
+          && getter != null
+          && getter.getReturnType() == field.getType()
+          && !Modifier.isStatic(field.getModifiers())) {
+        boolean isNamed =
+            getter.getName().replaceFirst("^get", "").equalsIgnoreCase(field.getName());
+        found = isNamed || found == null ? field : found;
+      }
     }
-    return null;
+    return found;
   }
 }

@@ -81,7 +81,7 @@ class AppRewriterTest implements Opcodes {
     }
     unused.removeAll(used);
     // These observe methods that older JDKs lack.
-    unused.removeIf(hook -> hook.getName().matches("duration|isBlank"));
+    unused.removeIf(hook -> hook.getName().matches("duration|isBlank|matchPredicate"));
     assertEquals(Collections.emptySet(), unused);
     assertTrue(used.size() > 40);
   }

@@ -1,10 +1,10 @@
-package tapfuzz.agent.rewrite;
+package tapfuzz.runtime.schema;
 
 import java.util.HashMap;
 import java.util.Map;
 
 /** The classes that parsers make of JSON, each with the schema of what it is made from. */
-final class JsonTypes {
+public final class JsonTypes {
   private static final Map<String, String> SCHEMAS = new HashMap<>();
 
   static {
@@ -30,7 +30,7 @@ final class JsonTypes {
   private JsonTypes() {}
 
   /** Null for any other class. */
-  static String schemaOf(String className) {
+  public static String schemaOf(String className) {
     return SCHEMAS.get(className);
   }
 
