@@ -122,14 +122,31 @@ fn mongodb_is_recovered_after_a_kill() {
 
 #[test]
 fn every_other_end_of_a_run_puts_the_database_back() {
-    let run = Run::new(Engine::PostgreSql);
+    let mut run = Run::new(Engine::PostgreSql);
+    run.server.settings = "&ApplicationName=lazy";
     let (mut interrupted, _) = run.stand_still();
+    let port = run.bench.port;
+    run.bench.port = Bench::new(&[]).port;
+    run.fuzz("--reset-db --calls 5 --out second")
+        .fails(&["another run"]);
+    run.bench.port = port;
     kill(Pid::from_raw(interrupted.0.id() as i32), Signal::SIGINT).unwrap();
     interrupted.0.wait().unwrap();
     run.is_as_before();
 
     // The last call ends the app, which has to be started once more.
     Ran::from(run.command("--reset-db --calls 3", -3).output().unwrap()).exits(1);
+    run.is_as_before();
+}
+
+#[test]
+fn a_migration_at_start_up_stays() {
+    let mut run = Run::new(Engine::PostgreSql);
+    run.server.sql("INSERT INTO audit VALUES ('started')");
+    run.before = run.server.dump();
+    run.server = Server::start(Engine::PostgreSql);
+    run.server.settings = "&ApplicationName=migrating";
+    run.fuzz("--reset-db --calls 30").exits(0);
     run.is_as_before();
 }
 
@@ -202,4 +219,10 @@ fn what_cannot_be_put_back_is_refused_before_any_call() {
     run.fuzz("--reset-db --calls 30")
         .fails(&["rows of codes", "trigger"]);
     run.is_as_before();
+
+    run.server
+        .sql("CREATE USER adder@localhost; GRANT SELECT, INSERT ON * TO adder@localhost");
+    run.server.settings = "&user=adder";
+    run.fuzz("--reset-db --calls 30")
+        .fails(&["lacks INSERT or DELETE"]);
 }

@@ -2,6 +2,7 @@
 
 mod keeping;
 mod restoring;
+mod rows;
 mod searching;
 mod support;
 // The other tests of `fuzz` use the rest of it.

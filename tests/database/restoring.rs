@@ -257,6 +257,10 @@ fn keeps(server: &Server, url: &str, before: &str) {
     assert_eq!(server.dump(), before);
 }
 
+fn is_thorough() -> bool {
+    std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some()
+}
+
 fn keeps_as_admin(engine: Engine) {
     let server = Server::start(engine);
     keeps(&server, &server.url(), &server.load());
@@ -303,6 +307,9 @@ fn postgresql_as_a_plain_owner() {
 
 #[test]
 fn mariadb_by_the_driver_of_mysql() {
+    if !is_thorough() {
+        return;
+    }
     let server = Server::start(Engine::MariaDb);
     let url = server.url().replace("jdbc:mariadb", "jdbc:mysql");
     keeps(
@@ -314,6 +321,9 @@ fn mariadb_by_the_driver_of_mysql() {
 
 #[test]
 fn mongodb_by_the_reactive_driver() {
+    if !is_thorough() {
+        return;
+    }
     let server = Server::start(Engine::MongoDb);
     keeps(
         &server,

@@ -153,15 +153,17 @@ impl Database {
 
     /// Puts back all that this run has saved, and tells if there was any. The app can then write no more.
     pub fn put_back(&mut self, line: &mut Line) -> Result<bool> {
-        if !line.setup.reset_db || self.terms.is_ending || self.terms.saved().is_empty() {
+        if !line.setup.reset_db || std::mem::replace(&mut self.terms.is_ending, true) {
             return Ok(false);
         }
-        self.terms.is_ending = true;
-        let mut cause = self.ask(line, &Question::PutBack).err();
+        let has_saved = !self.terms.saved().is_empty();
+        let answer = self.ask(line, &Question::PutBack);
         line.is_down = true;
-        if !self.terms.saved().is_empty() {
-            cause = cause.or(self.put_back_by_new_app(line).err());
+        if self.terms.saved().is_empty() {
+            // The last test may have been the first to connect, and to find that saving fails.
+            return answer.map(|_| has_saved);
         }
+        let cause = answer.err().or(self.put_back_by_new_app(line).err());
         match self.terms.saved().first() {
             None => Ok(true),
             Some(file) => bail!(

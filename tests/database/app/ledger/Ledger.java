@@ -16,10 +16,14 @@ import java.util.concurrent.Semaphore;
  * Ledger URL SCRIPT dump
  * Ledger URL SCRIPT PORT [N]   serves; at the Nth write it stands still, and at the -Nth it dies
  * </pre>
+ *
+ * <p>With "migrating" in its URL it makes the schema as it starts. With "lazy" it connects only
+ * when it is called.
  */
 public final class Ledger {
   private final Map<String, List<String>> script = new HashMap<>();
-  private final Books books;
+  private final String url;
+  private Books books;
   private int writes;
 
   private Ledger(String url, Path file) throws Exception {
@@ -31,36 +35,43 @@ public final class Ledger {
         section.add(line);
       }
     }
-    books = Books.open(url);
+    this.url = url;
+  }
+
+  private Books books() throws Exception {
+    books = books == null ? Books.open(url) : books;
+    return books;
   }
 
   public static void main(String[] args) throws Exception {
     Ledger ledger = new Ledger(args[0], Path.of(args[1]));
-    if (args[2].equals("load") || args[0].startsWith("jdbc:h2:mem:")) {
+    if (args[2].equals("load") || args[0].contains("migrating")) {
       ledger.run("schema");
     }
     if (!args[2].matches("\\d+")) {
-      System.out.println(ledger.books.dump());
+      System.out.println(ledger.books().dump());
       System.exit(0);
     }
-    ledger.run("start");
+    if (!args[0].contains("lazy")) {
+      ledger.run("start");
+    }
     int fate = args.length > 3 ? Integer.parseInt(args[3]) : 0;
     Http.serve(args[2], (line, body, exchange) -> ledger.handle(line, body, fate));
   }
 
   private void run(String section) throws Exception {
     for (String statement : script.getOrDefault(section, List.of())) {
-      books.run(statement);
+      books().run(statement);
     }
   }
 
   private String handle(String line, String body, int fate) throws Exception {
     if (line.equals("GET /contents")) {
-      return books.contents();
+      return books().contents();
     } else if (line.equals("POST /run")) {
-      books.run(body);
+      books().run(body);
     } else if (line.equals("POST /leak")) {
-      books.leak(body);
+      books().leak(body);
     } else if (line.matches("POST /write/\\d{1,4}")) {
       write(Integer.parseInt(line.replaceAll("\\D", "")), fate);
     } else {
@@ -72,7 +83,7 @@ public final class Ledger {
   private void write(int number, int fate) throws Exception {
     List<String> all = script.get("writes");
     try {
-      books.run(all.get(number % all.size()));
+      books().run(all.get(number % all.size()));
     } catch (Exception refused) {
       throw new Http.Refused(409);
     }

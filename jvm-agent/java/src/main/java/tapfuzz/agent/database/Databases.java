@@ -158,7 +158,6 @@ public final class Databases {
         break;
       default:
         putBack();
-        return null;
     }
     requireSafety();
     describe(answer);

@@ -7,6 +7,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -64,6 +65,11 @@ abstract class Dialect {
 
   /** Returns once all commits would outlive the app. A server sees to that itself. */
   void flush(Connection connection) throws SQLException, InterruptedException {}
+
+  /** These are the codes of MariaDB and of H2 for a missing privilege. */
+  boolean isDenial(SQLException failure) {
+    return Arrays.asList(1142, 1143, 90096).contains(failure.getErrorCode());
+  }
 
   String quote(String name) {
     return '"' + name.replace("\"", "\"\"") + '"';

@@ -37,7 +37,18 @@ final class MariaDialect extends Dialect {
     if (isMySql && !version.startsWith("5.")) {
       SqlStore.execute(connection, "SET information_schema_stats_expiry = 0");
     }
+    requireUnicode(connection);
     connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+  }
+
+  /** A narrower character set would turn some of the stored text into question marks. */
+  private static void requireUnicode(Connection connection) throws SQLException {
+    SqlStore.execute(connection, "SET NAMES utf8mb4");
+    String sample = new String(Character.toChars(0x1F600));
+    String trip = "SELECT CONCAT(_utf8mb4 x'F09F9880', HEX('" + sample + "'))";
+    if (!value(connection, trip).equals(sample + "F09F9880")) {
+      throw new SQLException("the app's connection cannot carry all text; give it UTF-8");
+    }
   }
 
   @Override

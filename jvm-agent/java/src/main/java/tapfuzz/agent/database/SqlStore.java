@@ -182,14 +182,17 @@ final class SqlStore implements Store {
   /** Takes a row out of each table that we doubt, puts it back, and commits neither. */
   @Override
   public void rehearse(Snapshot snapshot) throws Exception {
+    if (dialect.engine == Engine.POSTGRESQL) {
+      // Its survey has checked the privileges, and every type of its has a text form.
+      return;
+    }
     for (Table table : catalog.tables.values()) {
+      transact(mender -> requirePrivileges(table));
       List<List<String>> rows = snapshot.tables.get(table.name).all;
       boolean isOdd =
           table.stored.stream()
               .anyMatch(c -> c.kind == Column.Kind.OTHER || c.kind == Column.Kind.ARRAY);
-      boolean isDoubted =
-          dialect.engine != Engine.POSTGRESQL && (isOdd || !table.triggers.isEmpty());
-      if (isDoubted && table.hasTransactions && !rows.isEmpty()) {
+      if ((isOdd || !table.triggers.isEmpty()) && table.hasTransactions && !rows.isEmpty()) {
         transact(
             mender -> {
               mender.suspend(catalog.tables.values());
@@ -202,6 +205,30 @@ final class SqlStore implements Store {
         // A counter does not go back with a transaction.
         undo(snapshot, Collections.singleton(change(table.name, Json.object(), null)));
       }
+    }
+  }
+
+  /** The app may be allowed to add to a table, such as a log, from which we could take nothing. */
+  private Void requirePrivileges(Table table) throws SQLException {
+    String column = dialect.quote(table.stored.get(0).name);
+    String none = " FROM " + table.source + " WHERE 1 = 0";
+    String into = "INSERT INTO " + table.quoted + " (" + column + ")" + dialect.overriding(table);
+    boolean inserts = isAllowed(into + " SELECT " + column + none);
+    boolean deletes = isAllowed("DELETE" + none);
+    String update = "UPDATE " + table.source + " SET " + column + " = DEFAULT WHERE 1 = 0";
+    if (inserts != deletes || (!inserts && isAllowed(update))) {
+      throw new SQLException(
+          "its user may write to " + table.name + ", but lacks INSERT or DELETE on it");
+    }
+    return null;
+  }
+
+  private boolean isAllowed(String sql) {
+    try {
+      execute(connection, sql);
+      return true;
+    } catch (SQLException refused) {
+      return !dialect.isDenial(refused);
     }
   }
 
