@@ -45,7 +45,8 @@ fn faults_that_need_several_calls_are_found_and_replayed() {
     );
     assert!(firsts(&bench) > 20);
     // A session that has run out is replaced by one that outlives the next restore.
-    assert!(log(&bench).matches("logged in").count() < 25);
+    let logins = log(&bench).matches("logged in").count();
+    assert!(logins > 1 && 2 * logins < firsts(&bench), "{logins}");
 
     let replay = run(&bench, "replay tapfuzz-out --target URL")
         .exits(1)
