@@ -62,7 +62,7 @@ public final class Notes {
         System.out.println("made " + run("SELECT MAX(id) FROM notes"));
         return "{}";
       case "GET /notes":
-        int[] page = new int[20];
+        int[] page = new int[10];
         page[run("SELECT COUNT(*) FROM notes")]++;
         return "{}";
       case "GET /notes/rating":
