@@ -26,12 +26,13 @@ test-rust:
 
 lint: lint-rust lint-others
 
-# Clippy runs no code, so the native library need not be built for it.
+# Clippy runs no code, so the native library need not be built for it. The agent's crate alone is
+# checked without its jar, as no other crate differs in a black-box build.
 lint-rust: export TAPFUZZ_NATIVE_LIBRARY = /dev/null
 lint-rust:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo clippy --no-default-features --locked -- -D warnings
+	cargo clippy --package tapfuzz-jvm-agent --locked -- -D warnings
 	cargo fmt --manifest-path jvm-agent/native/Cargo.toml --check
 	cargo clippy --manifest-path jvm-agent/native/Cargo.toml --locked -- -D warnings
 
