@@ -173,7 +173,7 @@ fn a_finding_has_rows_only_if_it_needs_them_and_replay_puts_them_in() {
     };
     assert!(has_rows("java.lang.IllegalStateException"));
     assert!(!has_rows("java.lang.StringIndexOutOfBoundsException"));
-    ran.prints("rows");
-    let replayed = stores.run("replay tapfuzz-out").exits(1);
-    assert!(!replayed.stdout.contains("gone"), "{}", replayed.stdout);
+    ran.prints("rows put in the database (VAULT)");
+    let all = format!("{0} of {0} findings reproduced", findings.len());
+    stores.run("replay tapfuzz-out").exits(1).prints(&all);
 }

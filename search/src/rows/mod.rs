@@ -6,7 +6,6 @@
 //! fields like any other.
 
 mod backlog;
-mod breaches;
 mod column;
 mod compose;
 mod datum;
@@ -19,6 +18,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod vary;
+mod vetting;
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -29,8 +29,8 @@ use tapfuzz_jvm_agent::{Hint, Query, Score, TargetId};
 use tapfuzz_traffic::Value;
 
 use self::backlog::Backlog;
-use self::breaches::Breaches;
 pub(crate) use self::fill::first;
+use self::vetting::Vetting;
 
 pub(crate) use self::mutate::mutate;
 use self::nearest::Nearest;
@@ -59,7 +59,7 @@ pub(crate) struct Guide {
     /// The tables that each operation reads.
     read: HashMap<usize, IndexSet<String>>,
     backlog: Backlog,
-    breaches: Breaches,
+    vetting: Vetting,
     variety: Variety,
 }
 
@@ -138,9 +138,9 @@ impl Guide {
         }
     }
 
-    /// See [`breaches`].
+    /// See [`vetting`].
     pub fn admits(&mut self, test: &Test) -> bool {
-        !test.has_rows() || self.breaches.admit(test, &self.tables)
+        !test.has_rows() || self.vetting.admit(test, &self.tables, &self.patterns)
     }
 
     /// Reads a query unless its text is known, and tells whether it has a filter.

@@ -109,32 +109,20 @@ fn remove(lab: &mut Lab, test: &Test) -> Option<Test> {
     Some(test)
 }
 
-/// Changes one cell to what the database takes.
 fn change(lab: &mut Lab, test: &Test, tables: &Tables) -> Option<Test> {
     let mut fields = lab.model.fields(test);
     fields.retain(|field| field.is_cell() && field.place.0.len() > 3);
     let field = fields.choose(&mut lab.rng)?;
     let (index, path) = locate(&field.place)?;
-    let row = |test: &Test| {
-        Row::all(&test.calls[field.call].input)
-            .into_iter()
-            .nth(index)
-    };
-    let table = tables.find(&row(test)?.table)?;
-    let changed = match other_value(lab, test, tables, table, &path) {
+    let table = tables.find(&Row::all(&test.calls[field.call].input).get(index)?.table)?;
+    // A document's key or date that is spelled at random is none.
+    if path[0] == "_id" || path.iter().any(|step| step.starts_with('$')) {
+        return None;
+    }
+    match other_value(lab, test, tables, table, &path) {
         Some(value) => field.set(test, value),
         None => explore::change(lab, test, field),
-    }?;
-    let cells = row(&changed)?.cells;
-    let new = datum::find(&cells, &path)
-        .first()
-        .map_or(Value::Null, |&new| new.clone());
-    let is_taken = match table.column(&path[0]) {
-        Some(column) => column.store(&new).is_some(),
-        // A key or a date that is spelled at random is none.
-        None => path[0] != "_id" && !path.iter().any(|step| step.starts_with('$')),
-    };
-    (is_taken && table.objection(&cells, &lab.rows.patterns) == 0.0).then_some(changed)
+    }
 }
 
 /// Null, a value that the schema names, or one that another row has. For a foreign key, that is a

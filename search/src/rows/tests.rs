@@ -3,6 +3,7 @@
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
+use tapfuzz_infer::Call;
 use tapfuzz_jvm_agent::database::{self, Engine, ForeignKey, Kind};
 use tapfuzz_jvm_agent::{Need, Number, Relation};
 use tapfuzz_traffic::Value;
@@ -12,6 +13,8 @@ use super::nearest::Nearest;
 use super::query::{self, Filter, Patterns};
 use super::row::{Row, World};
 use super::table::{Table, Tables};
+use super::vetting::Vetting;
+use crate::Test;
 
 fn json(text: &str) -> Value {
     Value::from_json(text.as_bytes(), 16).unwrap()
@@ -294,4 +297,28 @@ fn what_cannot_be_read_gives_no_filter() {
         "[]",
         &[("BUYER", &[])],
     );
+}
+
+#[test]
+fn rows_that_break_a_mapping_are_rationed_and_refused_ones_are_not_sent() {
+    let (mut tables, patterns, mut vetting) = (tables(), Patterns::default(), Vetting::default());
+    tables.0[1].columns[3].map(&json(r#"{"type":"integer","maximum":99}"#), true);
+    let mut admitted = |sent: &str, totals: &[&str]| {
+        let tests = totals.iter().cycle().take(160).map(|total| {
+            let rows = format!(r#"[{{"table":"BILL","set":{{"ID":1,"TOTAL":{total}}}}}]"#);
+            let input = json(&format!(r#"{{"body":{sent},"rows":{rows}}}"#));
+            Test {
+                calls: vec![Call {
+                    input,
+                    ..Call::default()
+                }],
+            }
+        });
+        tests
+            .filter(|test| vetting.admit(test, &tables, &patterns))
+            .count()
+    };
+    assert_eq!(admitted("0", &["null", "100", "9", r#""x""#]), 0);
+    assert_eq!(admitted("0", &["50", "null"]), 80 + 80 / 15);
+    assert_eq!(admitted("9", &["9"]), 160);
 }

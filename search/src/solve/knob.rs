@@ -89,6 +89,10 @@ impl<'a> Knob<'a> {
         let is_number = !knobs.is_empty();
         let moments = Layout::all(text).into_iter();
         knobs.extend(moments.map(|(layout, count)| knob(Part::Moment(layout), count, 0)));
+        // A database takes a date only as a whole.
+        if field.is_cell() && !is_number && !knobs.is_empty() {
+            return knobs;
+        }
         // Two pieces with a dot between them may only look like a number.
         let separators = SEPARATORS.chars().filter(|&c| text.contains(c)).take(2);
         knobs.extend(separators.map(|c| knob(Part::Pieces(c), text.split(c).count() as i128, 0)));
