@@ -48,6 +48,9 @@ pub struct Args {
     /// Exit with 1 only for findings that are not in this file, and not flaky
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Carry on from the corpus and findings in DIR, if it has any
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     reach: reach::Args,
 }
@@ -82,8 +85,9 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     setup.jobs = args.jobs.into();
     let mocks = setup.mocks.as_mut();
     let recorded = mocks.map(|mocks| third_parties::add_session(mocks, &args.files, &api, config));
-    let options = Options {
+    let mut options = Options {
         third_parties: recorded.transpose()?.unwrap_or_default(),
+        resumed: Vec::new(),
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
         is_remote: target.is_remote(),
         off: config.fuzz.off.clone(),
@@ -121,7 +125,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     );
     let rules = Rules::new(&mut api, wishes)?;
     runner.follow(&api, &rules);
-    let mut store = out.begin(&api, &target, runner.signer())?;
+    if args.resume {
+        options.resumed = out.earlier_tests(&api)?;
+        log(&format!("tests to resume from: {}", options.resumed.len()));
+    }
+    let mut store = out.begin(&api, &target, &options.resumed, runner.signer())?;
     if let Some(aside) = &store.aside {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",
@@ -144,7 +152,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         match event {
             Event::Wrote { life, test } => store.add_to_history(life, test)?,
             Event::Ended => store.keep_history()?,
-            Event::Progress(progress) => display.update(progress),
+            Event::Kept(test) => store.add_to_corpus(test)?,
+            Event::Progress(progress) => {
+                store.note_progress(progress);
+                display.update(progress);
+            }
             Event::Notice(notice) => display.say(&format!("warning: {}", printable(notice))),
             Event::Found(number, finding, secrets) => {
                 if let Some(entry) = store.add_finding(number, finding, secrets)? {
@@ -157,7 +169,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     drop(display);
     let (elapsed, login_failure) = (runner.elapsed(), runner.login_failure().map(printable));
     let put_back = put_back(&mut runner);
-    let saved = store.finish(&summary, &runner.secrets());
+    let saved = store.finish(&api, &summary, &runner.secrets());
     display::print(&results(&summary, &store, elapsed))?;
     drop(runner);
     put_back?;

@@ -106,6 +106,7 @@ pub fn results(summary: &Summary, store: &Store, elapsed: Duration) -> String {
         calls as f64 / seconds
     );
     let _ = writeln!(text, "covered: {}", display::coverage(progress));
+    let _ = writeln!(text, "report: {}", store.page().display());
     let flaky = new.iter().filter(|entry| entry.is_flaky()).count();
     let counts = [(flaky, "flaky"), (known.len(), "in the baseline")].into_iter();
     let mut counts: Vec<_> = counts.filter(|(count, _)| *count > 0).collect();

@@ -40,7 +40,7 @@ pub(crate) fn variable_word(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
-fn holds_credential(place: &Place) -> bool {
+pub(crate) fn holds_credential(place: &Place) -> bool {
     is_credential_name(place.name()) || Part::of(place) == Some(Part::Cookie)
 }
 

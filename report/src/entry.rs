@@ -8,6 +8,7 @@ use tapfuzz_infer::Call;
 use tapfuzz_search::execution::Scope;
 use tapfuzz_search::{Finding, Standing};
 
+use crate::credentials::holds_credential;
 use crate::saved::SavedFinding;
 use crate::{Baseline, Credentials, VERSION, headline, script};
 
@@ -67,6 +68,22 @@ impl Scribe {
         login.chain(signed).collect()
     }
 
+    /// The reply to a call as it was `sent`, fit to be shown.
+    pub fn conceal(&self, sent: &Call, reply: &str) -> String {
+        let (mut secrets, mut reply) = (self.secrets.clone(), reply.to_owned());
+        sent.input.walk(&mut |place, value| {
+            secrets.extend(
+                value
+                    .text()
+                    .filter(|_| holds_credential(place))
+                    .map(str::to_owned),
+            );
+        });
+        self.credentials
+            .conceal(&mut sent.clone(), sent, &secrets, [&mut reply].into_iter());
+        reply
+    }
+
     fn hide(&self, finding: &Finding) -> Finding {
         let (mut hidden, credentials) = (finding.clone(), &self.credentials);
         if let Some(call) = finding.test.calls.last() {
@@ -87,7 +104,10 @@ impl Scribe {
             login: self.login.clone(),
         };
         let file = directory.join(file_name(finding));
-        fs::write(&file, serde_json::to_string_pretty(&saved)? + "\n")?;
+        // A run that is killed must not leave half a finding.
+        let draft = file.with_extension("new");
+        fs::write(&draft, serde_json::to_string_pretty(&saved)? + "\n")?;
+        fs::rename(draft, &file)?;
         let finding = saved.finding;
         let calls = self.with_login(&finding.test.calls);
         let script = script::script(&headline(&finding), &calls, &self.target)

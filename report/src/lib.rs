@@ -1,12 +1,15 @@
 //! What a run leaves on disk, and how its findings read.
 
 mod baseline;
+mod corpus;
 mod credentials;
 mod entry;
+mod formats;
 mod history;
 mod saved;
 mod script;
 mod shell;
+mod sources;
 mod store;
 mod template;
 mod text;

@@ -1,19 +1,20 @@
 //! The output directory of a run, written as the run goes.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{BufWriter, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_search::execution::Scope;
-use tapfuzz_search::{Finding, Summary, Test};
-use tapfuzz_traffic::create_private;
+use tapfuzz_search::{Finding, Progress, Summary, Test};
 
 use crate::entry::Scribe;
+use crate::formats::{FILES, Report};
+use crate::sources::Sources;
 use crate::{
-    Baseline, CORPUS, Credentials, Entry, FINDINGS, VERSION, baseline, credentials, history,
+    Baseline, CORPUS, Credentials, Entry, FINDINGS, VERSION, baseline, corpus, credentials, history,
 };
 
 const LOG: &str = "app.log";
@@ -30,7 +31,10 @@ pub struct Store {
     directory: Directory,
     scribe: Scribe,
     history: Option<history::Writer>,
+    corpus: corpus::Writer,
     entries: Vec<Entry>,
+    started: Instant,
+    timeline: Vec<(Duration, Progress)>,
     /// Where the results of an earlier run have gone.
     pub aside: Option<PathBuf>,
 }
@@ -60,11 +64,17 @@ impl Directory {
         self.root.join(LOG)
     }
 
-    /// Starts afresh. For `sign`, see [`tapfuzz_search::execution::Runner::signer`].
+    /// The tests that an earlier run has left here.
+    pub fn earlier_tests(&self, api: &Api) -> Result<Vec<Test>> {
+        corpus::read(&self.root, api)
+    }
+
+    /// Starts with the `resumed` tests alone. For `sign`, see [`tapfuzz_search::execution::Runner::signer`].
     pub fn begin(
         mut self,
         api: &Api,
         target: &Scope,
+        resumed: &[Test],
         sign: impl Fn(&Call) -> Call + 'static,
     ) -> Result<Store> {
         let credentials = Credentials::of(api);
@@ -81,6 +91,9 @@ impl Directory {
                 sign: Box::new(sign),
                 baseline: self.baseline.take(),
             },
+            corpus: corpus::Writer::new(&self.root, api),
+            started: Instant::now(),
+            timeline: Vec::new(),
             directory: self,
             history: None,
             entries: Vec::new(),
@@ -91,7 +104,8 @@ impl Directory {
             fs::create_dir(store.path(FINDINGS))?;
             DirBuilder::new().mode(0o700).create(store.path(CORPUS))?;
             let file = store.path(CORPUS).join(credentials::FILE);
-            store.scribe.credentials.save(&file)
+            store.scribe.credentials.save(&file)?;
+            store.corpus.replace(resumed)
         })?;
         Ok(store)
     }
@@ -99,6 +113,7 @@ impl Directory {
     fn set_aside(&self) -> Result<Option<PathBuf>> {
         let present: Vec<_> = [FINDINGS, CORPUS, baseline::FILE]
             .into_iter()
+            .chain(FILES.map(|(name, _)| name))
             .filter(|name| self.root.join(name).exists())
             .collect();
         if present.is_empty() {
@@ -133,6 +148,25 @@ impl Store {
 
     pub fn has_baseline(&self) -> bool {
         self.scribe.baseline.is_some()
+    }
+
+    pub fn page(&self) -> PathBuf {
+        self.path(FILES[0].0)
+    }
+
+    pub fn add_to_corpus(&mut self, test: &Test) -> Result<()> {
+        self.writing(|store| store.corpus.add(test))
+    }
+
+    pub fn note_progress(&mut self, now: &Progress) {
+        let figures = |p: &Progress| (p.lines.0, p.branches.0, p.operations.0);
+        if self
+            .timeline
+            .last()
+            .is_none_or(|(_, last)| figures(last) != figures(now))
+        {
+            self.timeline.push((self.started.elapsed(), now.clone()));
+        }
     }
 
     pub fn add_to_history(&mut self, life: u32, test: &Test) -> Result<()> {
@@ -188,8 +222,8 @@ impl Store {
         Ok(self.entries.last().filter(|_| is_new))
     }
 
-    /// Saves the findings in their last form, and the tests that cover all that the run covered.
-    pub fn finish(&mut self, summary: &Summary, secrets: &[String]) -> Result<()> {
+    /// Saves the findings in their last form, the tests that cover all that was covered, and the reports.
+    pub fn finish(&mut self, api: &Api, summary: &Summary, secrets: &[String]) -> Result<()> {
         self.scribe.secrets.extend_from_slice(secrets);
         self.writing(|store| {
             (store.history.take()).map_or(Ok(()), history::Writer::close)?;
@@ -200,12 +234,20 @@ impl Store {
             let findings = store.entries.iter().map(|entry| &entry.finding);
             fs::write(store.path(baseline::FILE), known.with(findings))?;
 
-            let mut file = BufWriter::new(create_private(&store.path(CORPUS).join("tests.jsonl"))?);
-            file.write_all(version_line().as_bytes())?;
-            for test in &summary.corpus {
-                writeln!(file, "{}", serde_json::to_string(test)?)?;
+            store.corpus.replace(&summary.corpus)?;
+            let report = Report {
+                api,
+                summary,
+                entries: &store.entries,
+                scribe: &store.scribe,
+                timeline: &store.timeline,
+                elapsed: store.started.elapsed(),
+                sources: Sources::find(),
+            };
+            for (name, format) in FILES {
+                format(&report).map_or(Ok(()), |text| fs::write(store.path(name), text))?;
             }
-            Ok(file.flush()?)
+            Ok(())
         })
     }
 

@@ -131,6 +131,7 @@ fn changes(finding: &Finding) -> Vec<String> {
     };
     let mut lines: Vec<_> = differences.iter().take(LISTED).map(tell).collect();
     match differences.len() {
+        0 if finding.third_party.is_some() => {}
         0 => {
             lines.push("none; such a request has succeeded, so the app's state is the cause".into())
         }

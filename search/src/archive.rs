@@ -213,6 +213,15 @@ impl Archive {
         self.operations[operation].seeds.first().cloned()
     }
 
+    /// Each open target, with the operation that came nearest to it and how near.
+    pub fn nearest(&self) -> impl Iterator<Item = (TargetId, usize, f64)> {
+        self.open.iter().filter_map(|&id| {
+            let all = self.slots[id.0 as usize].nearest.iter();
+            let near = all.min_by(|a, b| a.distance.total_cmp(&b.distance))?;
+            Some((id, near.operation, near.distance))
+        })
+    }
+
     /// Tests that between them cover all that was covered.
     pub fn corpus(&self) -> Vec<Test> {
         let shortest = self

@@ -10,7 +10,7 @@ use crate::model::Model;
 use crate::solve::{self, Substitution};
 use crate::walk::Walk;
 use crate::{
-    Executor, Finding, Progress, Rules, Stop, Test, explore, messages, rows, seed, sequel,
+    Executor, Finding, Progress, Rules, Stop, Survey, Test, explore, messages, rows, seed, sequel,
 };
 
 /// After this many turns without a call, nothing is left that may be sent.
@@ -26,6 +26,8 @@ pub struct Options {
     pub other_users: Vec<String>,
     /// What recordings show of the app's third parties.
     pub third_parties: Vec<Api>,
+    /// The tests of an earlier run, to carry on from.
+    pub resumed: Vec<Test>,
 }
 
 /// A part of the search that can be switched off.
@@ -58,6 +60,7 @@ pub struct Summary {
     /// How many of those were refused for their credentials.
     pub barred: usize,
     pub corpus: Vec<Test>,
+    pub survey: Survey,
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +87,8 @@ pub fn search(
         executor,
         listener,
     );
-    let stop = evolve(&mut lab).err().unwrap_or(Stop::Spent);
+    let mut resumed = &options.resumed[..];
+    let stop = evolve(&mut lab, &mut resumed).err().unwrap_or(Stop::Spent);
     let findings = lab.close_cases(matches!(stop, Stop::Spent));
     let usages = api.operations.iter().zip(&lab.tally.operations);
     Summary {
@@ -100,13 +104,19 @@ pub fn search(
             .iter()
             .filter(|usage| usage.is_barred && !usage.succeeded)
             .count(),
-        corpus: lab.archive.corpus(),
+        corpus: [&lab.archive.corpus(), resumed].concat(),
+        survey: lab.survey(),
         progress: lab.tally.progress,
     }
 }
 
-fn evolve(lab: &mut Lab) -> Result<(), Stop> {
+/// `resumed` keeps the tests that have not had their turn.
+fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
     seed::run(lab)?;
+    while let [test, rest @ ..] = *resumed {
+        lab.run(test.clone())?;
+        *resumed = rest;
+    }
     let mut substitution = Substitution::default();
     let mut walk = Walk::default();
     // The calls that each strategy has had. The one with the fewest goes next, so that none starves

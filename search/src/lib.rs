@@ -37,7 +37,7 @@ pub use difference::Difference;
 pub use engine::{Options, Summary, Technique, search};
 pub use finding::{Exception, Fault, Finding, Moment, Sighting, Standing};
 pub use identity::Identity;
-pub use lab::{Event, Progress};
+pub use lab::{Event, Progress, Reach, Survey};
 pub use observation::{Executor, Expense, Observation, Outcome, Reason, Step, Stop};
 pub use rules::{Rules, Wishes};
 pub use test::Test;

@@ -5,6 +5,7 @@ mod afterwards;
 mod cases;
 mod confirm;
 mod progress;
+mod survey;
 mod triage;
 mod trial;
 
@@ -15,6 +16,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 
 pub use progress::Progress;
+pub use survey::{Reach, Survey};
 pub(crate) use trial::Trial;
 
 use self::afterwards::Afterwards;
@@ -45,6 +47,8 @@ pub enum Event<'a> {
     /// A finding, which replaces any earlier one of its number. It may quote these credentials,
     /// which were added to its calls on their way.
     Found(usize, &'a Finding, &'a [String]),
+    /// A test that has covered something new.
+    Kept(&'a Test),
     Notice(&'a str),
     Progress(&'a Progress),
 }
@@ -205,6 +209,9 @@ impl<'a> Lab<'a> {
         replies::adopt(&mut test, &observation.steps);
         let trial = Rc::new(Trial::new(Rc::new(test), &observation.steps));
         let gain = self.keep(&trial, &observation);
+        if gain == Gain::Covered {
+            (self.listener)(Event::Kept(&trial.test))?;
+        }
         self.judge(fresh, observation, gain)?;
         (self.listener)(Event::Progress(&self.tally.progress))?;
         Ok(trial)

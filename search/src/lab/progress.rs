@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tapfuzz_infer::Api;
+use tapfuzz_infer::{Api, Call};
 use tapfuzz_jvm_agent::{Feedback, Target, TargetKind};
 
 use crate::model::Model;
@@ -27,7 +27,7 @@ pub struct Progress {
 pub(crate) struct Tally {
     pub progress: Progress,
     pub operations: Vec<Usage>,
-    covered: Vec<bool>,
+    pub covered: Vec<bool>,
 }
 
 #[derive(Clone, Default)]
@@ -36,6 +36,9 @@ pub(crate) struct Usage {
     /// A test in which it succeeds has been taken as its seed.
     pub is_seeded: bool,
     pub last_status: Option<u16>,
+    pub statuses: BTreeMap<u16, u64>,
+    /// See [`super::Reach::refusal`].
+    pub refusal: Option<(Call, u16, String)>,
     /// Its first call, which was an ordinary one, was refused for its credentials.
     pub is_barred: bool,
     /// A moving average of the replies' size.
@@ -82,6 +85,11 @@ impl Tally {
             if let Outcome::Reply(reply) = &step.outcome {
                 usage.is_barred |= usage.last_status.is_none() && step.is_unauthorised();
                 usage.last_status = Some(reply.status);
+                *usage.statuses.entry(reply.status).or_default() += 1;
+                if !usage.succeeded && usage.refusal.is_none() {
+                    usage.refusal =
+                        Some((step.sent.clone(), reply.status, crate::cause::excerpt(step)));
+                }
                 usage.reply_bytes = (usage.reply_bytes * 7 + reply.body.bytes.len()) / 8;
             }
         }

@@ -1,0 +1,131 @@
+//! The tests worth keeping, saved as the run goes and read by the run that resumes it.
+//!
+//! The first line names the operation of each call id, since ids change when the API does.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tapfuzz_infer::Api;
+use tapfuzz_search::Test;
+use tapfuzz_traffic::{Value, create_private};
+
+use crate::saved::check_version;
+use crate::{CORPUS, FINDINGS, VERSION, load};
+
+const FILE: &str = "tests.jsonl";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u32,
+    operations: Vec<String>,
+}
+
+pub(crate) struct Writer {
+    path: PathBuf,
+    header: Header,
+    file: Option<File>,
+}
+
+fn operations(api: &Api) -> Vec<String> {
+    let examples = api.examples.iter();
+    examples
+        .map(|e| api.operations[e.operation].to_string())
+        .collect()
+}
+
+fn line(record: &impl Serialize) -> Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(record)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+impl Writer {
+    pub fn new(root: &Path, api: &Api) -> Writer {
+        Writer {
+            path: root.join(CORPUS).join(FILE),
+            header: Header {
+                version: VERSION,
+                operations: operations(api),
+            },
+            file: None,
+        }
+    }
+
+    /// Puts these tests in place of all so far, in one step.
+    pub fn replace(&mut self, tests: &[Test]) -> Result<()> {
+        let draft = self.path.with_extension("new");
+        let mut file = BufWriter::new(create_private(&draft)?);
+        file.write_all(&line(&self.header)?)?;
+        for test in tests {
+            file.write_all(&line(test)?)?;
+        }
+        self.file = Some(file.into_inner()?);
+        Ok(fs::rename(draft, &self.path)?)
+    }
+
+    pub fn add(&mut self, test: &Test) -> Result<()> {
+        let file = self.file.as_mut().context("the corpus is not open")?;
+        Ok(file.write_all(&line(test)?)?)
+    }
+}
+
+/// The tests of an earlier run's findings and corpus, without the calls that `api` no longer has.
+pub(crate) fn read(root: &Path, api: &Api) -> Result<Vec<Test>> {
+    let path = root.join(CORPUS).join(FILE);
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
+    let place = |number: usize| format!("cannot resume from {}, line {number}", path.display());
+    let bytes = fs::read(&path).with_context(|| place(1))?;
+    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+    let first = lines.next().unwrap_or_default();
+    let header = check_version(first).and_then(|()| Ok(serde_json::from_slice::<Header>(first)?));
+    let header = header.with_context(|| place(1))?;
+    let mut tests = Vec::new();
+    if root.join(FINDINGS).is_dir() {
+        let findings = load(root)?.into_iter().flat_map(|run| run.findings);
+        tests.extend(findings.map(|(_, finding)| finding.test));
+    }
+    // A run that was killed may have left half a line.
+    for (line, number) in lines.zip(2..).filter(|(line, _)| line.ends_with(b"\n")) {
+        tests.push(serde_json::from_slice(line).with_context(|| place(number))?);
+    }
+    let ids = new_ids(&header.operations, &operations(api));
+    let new_id = |old: u32| ids.get(old as usize).copied().flatten();
+    for test in &mut tests {
+        test.calls.retain_mut(|call| {
+            call.input.for_each_leaf_mut(&mut |_, leaf| {
+                if let Value::Link(link) = leaf {
+                    match new_id(link.call) {
+                        Some(id) => link.call = id,
+                        None => *leaf = std::mem::take(&mut link.recorded),
+                    }
+                }
+            });
+            new_id(call.id).map(|id| call.id = id).is_some()
+        });
+    }
+    tests.retain(|test| !test.calls.is_empty());
+    Ok(tests)
+}
+
+/// For each old id, that of the same operation's example in the same position, or of its last.
+fn new_ids(old: &[String], new: &[String]) -> Vec<Option<u32>> {
+    let mut ids: HashMap<&String, Vec<u32>> = HashMap::new();
+    for (id, name) in new.iter().enumerate().rev() {
+        ids.entry(name).or_default().push(id as u32);
+    }
+    let next = |name| {
+        let left = ids.get_mut(name)?;
+        if left.len() > 1 {
+            left.pop()
+        } else {
+            left.first().copied()
+        }
+    };
+    old.iter().map(next).collect()
+}
