@@ -113,6 +113,7 @@ pub fn search(
 /// `resumed` keeps the tests that have not had their turn.
 fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
     seed::run(lab)?;
+    lab.is_seeding = false;
     while let [test, rest @ ..] = *resumed {
         lab.run(test.clone())?;
         *resumed = rest;

@@ -70,6 +70,7 @@ pub(crate) struct Lab<'a> {
     pub unwalked: VecDeque<Rc<Test>>,
     /// Calls that covered something new and asked third parties, whose replies have yet to be walked.
     pub answered: VecDeque<Rc<Trial>>,
+    pub is_seeding: bool,
     pub refusals: Refusals,
     pub sources: Sources,
     pub rows: Guide,
@@ -118,6 +119,7 @@ impl<'a> Lab<'a> {
             afterwards: Afterwards::default(),
             ration: Ration::default(),
             answered: VecDeque::new(),
+            is_seeding: true,
             remembered: HashMap::new(),
         }
     }

@@ -47,6 +47,9 @@ impl Lab<'_> {
                 Some(Fault::Crash) => {
                     crash = Some(self.finding(Fault::Crash, &fresh, &steps[..=index], moment))
                 }
+                // The session meets replies that are yet to be built. If the fault is real, a short
+                // test will show it, and that is far cheaper to confirm.
+                Some(_) if self.is_seeding && step.got_blank() => {}
                 Some(fault) => {
                     if fault == Fault::Hang {
                         self.triage

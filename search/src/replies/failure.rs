@@ -5,8 +5,8 @@ use tapfuzz_traffic::Value;
 use super::reply::{self, BODY, HEADER, STATUS};
 
 const FAULT: &str = "fault";
-const STATUSES: [u16; 15] = [
-    201, 202, 204, 500, 404, 400, 401, 403, 409, 422, 429, 502, 503, 504, 302,
+const STATUSES: [u16; 16] = [
+    200, 201, 202, 204, 500, 404, 400, 401, 403, 409, 422, 429, 502, 503, 504, 302,
 ];
 
 /// A failure below HTTP.
@@ -83,6 +83,7 @@ pub(crate) fn mishaps(reply: &Value, has_agent: bool) -> Vec<Value> {
     all.extend(malformed.map(|text| changed(reply, BODY, Value::String(text))));
     all.extend([page(200), page(502)]);
     all.push(changed(reply, HEADER, Value::Object(Vec::new())));
+    all.retain(|other| other != reply);
     all
 }
 

@@ -63,6 +63,12 @@ impl Step {
         self.replies.iter().any(Served::is_odd)
     }
 
+    pub(crate) fn got_blank(&self) -> bool {
+        self.replies
+            .iter()
+            .any(|served| served.is_odd() && is_blank(&served.reply))
+    }
+
     pub(crate) fn met_failure(&self) -> bool {
         self.replies.iter().any(|served| is_failure(&served.reply))
     }

@@ -156,6 +156,7 @@ fn failures_are_replies_and_a_finding_names_the_one_behind_it() {
             "GET /fragile: GET https://prices.test/prices/* answered 200 with no body.units",
         ]
     );
+    let ran = ran.prints("GET https://mail.test/quota answered 500");
     for (file, _) in bench.findings() {
         assert!(!(fs::read_to_string(file).unwrap() + &ran.stdout).contains("CANARY"));
     }
