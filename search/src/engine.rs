@@ -133,6 +133,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
     let mut idle = 0;
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
+        solve::fill_blanks(lab)?;
         while rows::first(lab)? {}
         while let Some(lead) = lab.leads.pop_front() {
             substitution.follow(lab, lead)?;

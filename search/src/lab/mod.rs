@@ -70,6 +70,8 @@ pub(crate) struct Lab<'a> {
     pub unwalked: VecDeque<Rc<Test>>,
     /// Calls that covered something new and asked third parties, whose replies have yet to be walked.
     pub answered: VecDeque<Rc<Trial>>,
+    /// Those of them that got a blank reply and failed.
+    pub blanks: VecDeque<Rc<Trial>>,
     pub is_seeding: bool,
     pub refusals: Refusals,
     pub sources: Sources,
@@ -119,6 +121,7 @@ impl<'a> Lab<'a> {
             afterwards: Afterwards::default(),
             ration: Ration::default(),
             answered: VecDeque::new(),
+            blanks: VecDeque::new(),
             is_seeding: true,
             remembered: HashMap::new(),
         }
@@ -323,6 +326,10 @@ impl<'a> Lab<'a> {
             }
             if gain == Gain::Covered && !step.replies.is_empty() {
                 self.answered.push_back(part.clone());
+                self.blanks.extend(
+                    (step.got_blank() && !step.met_failure() && !part.succeeded)
+                        .then(|| part.clone()),
+                );
             }
             if self.model.uses(Technique::Messages) && !step.met_failure() {
                 self.refusals.offer(operation, &part);

@@ -18,7 +18,8 @@ pub(crate) use self::blame::suspect;
 pub(crate) use self::failure::{Failure, is_failure, mishaps};
 pub(crate) use self::ration::Ration;
 pub(crate) use self::reply::{
-    BODY, HEADER, blank, describe, from_response, is_blank, payload, status, to_response,
+    BODY, HEADER, blank, describe, from_response, has_blank_body, is_blank, payload, status,
+    to_response,
 };
 use crate::{Step, Test};
 

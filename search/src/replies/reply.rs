@@ -44,10 +44,14 @@ pub(crate) fn blank(request: &Request) -> Value {
     new(200, typed(media_type), Value::String(BLANK.into()))
 }
 
+pub(crate) fn has_blank_body(reply: &Value) -> bool {
+    reply.field(BODY).and_then(Value::text) == Some(BLANK)
+}
+
 pub(crate) fn is_blank(reply: &Value) -> bool {
     status(reply) == Some(200)
         && Failure::of(reply).is_none()
-        && reply.field(BODY).and_then(Value::text) == Some(BLANK)
+        && has_blank_body(reply)
         && reply
             .field(HEADER)
             .is_some_and(|header| header.fields().len() == 1)

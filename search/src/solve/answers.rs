@@ -1,14 +1,18 @@
 //! Edits that only the reply of a third party calls for.
 
-use tapfuzz_jvm_agent::{Need, Source};
+use std::collections::HashSet;
+
+use tapfuzz_infer::Part as Area;
+use tapfuzz_jvm_agent::{Hint, Need, Number, Relation, Seen, Source};
 use tapfuzz_traffic::{Place, Step, Value};
 
 use super::conform::{conform, marker};
 use super::knob::Part;
 use super::{Edit, Spot, texts};
-use crate::Test;
-use crate::model::Field;
+use crate::lab::{Lab, Trial};
+use crate::model::{Field, Model};
 use crate::replies::{self, HEADER};
+use crate::{Stop, Test};
 
 pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
     match need {
@@ -36,7 +40,7 @@ fn with_header(test: &Test, header: &str) -> Vec<Edit> {
     };
     let entries = replies::of(test.last()).iter().rev();
     let edits = entries.filter_map(|(name, _)| {
-        let keys = [tapfuzz_infer::Part::Replies.name(), name, HEADER, header];
+        let keys = [Area::Replies.name(), name, HEADER, header];
         let place = Place(keys.map(|key| Step::Key(key.into())).into());
         let test = test.with_field(call, &place, Value::String(value.clone()))?;
         let part = Part::Text;
@@ -69,4 +73,57 @@ fn as_text(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// How many edits the replies of one call get before any other hint is followed.
+const FIRST_EDITS: usize = 6;
+
+/// Gives the blank replies of each waiting call the status and the fields that the app asks for.
+/// That takes a few calls and opens most of an operation, so none waits for the others' hints.
+pub(crate) fn fill_blanks(lab: &mut Lab) -> Result<(), Stop> {
+    while let Some(mut trial) = lab.blanks.pop_front() {
+        let mut tried = HashSet::new();
+        for _ in 0..FIRST_EDITS {
+            let mut all = first_edits(&lab.model, &trial).into_iter();
+            let Some(edit) = all.find(|edit| tried.insert(edit.changed.clone())) else {
+                break;
+            };
+            trial = lab.recall(edit.test)?;
+            if trial.succeeded {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A status goes first, since the app reads a reply with the wrong one as an error.
+fn first_edits(model: &Model, trial: &Trial) -> Vec<Edit> {
+    let last = trial.test.calls.len() - 1;
+    let reply = |test: &Test, place: &Place| {
+        let (name, _) = replies::split(place)?;
+        test.last().part(Area::Replies)?.field(name).cloned()
+    };
+    let (mut statuses, mut bodies) = (Vec::new(), Vec::new());
+    for Hint { need, .. } in &trial.feedback.hints {
+        let found = match need {
+            Need::Numbers {
+                left: Number::Integer(200..300),
+                relation: Relation::Equal,
+                right: Number::Integer(200..300),
+            } => &mut statuses,
+            Need::Fits {
+                seen: Seen::Document(_),
+                ..
+            } => &mut bodies,
+            _ => continue,
+        };
+        found.extend(super::edits(model, trial, need).into_iter().filter(|edit| {
+            let old = reply(&trial.test, &edit.changed.place).filter(|_| edit.changed.call == last);
+            old.is_some_and(|old| replies::has_blank_body(&old))
+        }));
+    }
+    statuses.retain(|_| trial.status >= Some(400));
+    statuses.extend(bodies);
+    statuses
 }

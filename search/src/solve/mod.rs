@@ -20,7 +20,7 @@ use tapfuzz_infer::Part as Area;
 use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
 use tapfuzz_traffic::{Place, Step, Value};
 
-pub(crate) use self::answers::instance;
+pub(crate) use self::answers::{fill_blanks, instance};
 pub(crate) use self::conform::{conform, set};
 pub(crate) use self::descent::descend_next;
 use self::gather::Gathering;

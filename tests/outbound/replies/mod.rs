@@ -153,8 +153,11 @@ fn failures_are_replies_and_a_finding_names_the_one_behind_it() {
         Vec::from_iter(causes(&bench)),
         [
             "GET /careless: GET https://mail.test/quota answered 500",
-            "GET /fragile: GET https://prices.test/prices/* answered 200 with no body.units",
-        ]
+            "GET /fragile: GET https://prices.test/prices/* answered 200 with no body.cents, no body.units",
+        ],
+        "{}{}",
+        ran.stdout,
+        ran.stderr
     );
     let ran = ran.prints("GET https://mail.test/quota answered 500");
     for (file, _) in bench.findings() {
