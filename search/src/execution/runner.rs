@@ -169,7 +169,7 @@ impl Runner {
 
     pub(super) fn run(&mut self, test: &Test) -> Result<Observation, Stop> {
         self.line.check_budget()?;
-        if self.desk().is_some_and(Desk::begin_test) {
+        if self.desk().is_some_and(Desk::begin_test) && self.affords(Expense::Restart) {
             let news = "the app has kept an empty reply of a third party, so it is restarted once \
                         to be given a better one";
             self.line.notice(news.into());

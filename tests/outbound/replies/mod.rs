@@ -127,6 +127,7 @@ fn failures_are_replies_and_a_finding_names_the_one_behind_it() {
             answer("https://prices.test/health", json!({"up": true})),
             answer("https://prices.test/prices/4711", price),
             answer("https://mail.test/quota", json!({"left": 9})),
+            answer("https://shaky.test/state", json!({"state": "calm"})),
         ],
     );
     let words = "fuzz app.har --mock others.har --target URL --calls 400 --seed 1";

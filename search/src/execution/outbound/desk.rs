@@ -98,7 +98,7 @@ impl Desk {
     pub fn begin(&self, call: &Call, bookmark: Option<Bookmark>) {
         let mut state = self.state();
         state.habits.is_idle = false;
-        state.habits.note_call(call.id);
+
         state.shift = Some(Shift {
             caller: state.endpoints.caller(call),
             script: replies::of(call).to_vec(),
@@ -127,6 +127,7 @@ impl Desk {
             }
         });
         usual.learn(step);
+        habits.note_call(step);
         habits.is_idle = !step.met_failure();
     }
 

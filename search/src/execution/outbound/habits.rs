@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
+use crate::Step;
+
 /// How often an endpoint has to be asked between calls to count as the business of none.
 const SIGHTINGS: u32 = 3;
 /// How often the call that led to a request has to come again without one.
@@ -23,6 +25,8 @@ pub(super) struct Habits {
 /// The only request to an endpoint so far.
 struct First {
     call: u32,
+    /// What the app answered to that call.
+    status: Option<u16>,
     quiet_calls: u32,
     /// The schema that its blank reply was read by.
     schema: Option<String>,
@@ -37,6 +41,7 @@ impl Habits {
             .filter(|_| !self.first.contains_key(endpoint))
             .map(|call| First {
                 call,
+                status: None,
                 quiet_calls: 0,
                 schema: None,
             });
@@ -54,11 +59,15 @@ impl Habits {
         }
     }
 
-    pub fn note_call(&mut self, id: u32) {
-        let firsts = self.first.values_mut().flatten();
-        firsts
-            .filter(|first| first.call == id)
-            .for_each(|first| first.quiet_calls += 1);
+    /// A call that is refused in a new way may never have come to the point of asking.
+    pub fn note_call(&mut self, step: &Step) {
+        for first in self.first.values_mut().flatten() {
+            if first.call == step.sent.id && first.status.is_none() {
+                first.status = step.status();
+            } else if first.call == step.sent.id {
+                first.quiet_calls += u32::from(!step.is_refused() || step.status() == first.status);
+            }
+        }
     }
 
     /// Once in a run: the endpoints whose blank reply the app seems to have kept, with their schemas.

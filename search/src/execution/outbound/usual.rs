@@ -45,6 +45,17 @@ struct Lesson {
     merit: (bool, usize),
 }
 
+impl Lesson {
+    /// The first reply with content that works stays. Later ones are mutants, and what more they
+    /// cover may be the handling of an error.
+    fn yields_to(&self, merit: (bool, usize), reply: &Value) -> bool {
+        match replies::is_blank(&self.reply) {
+            true => merit > self.merit || (merit == self.merit && !replies::is_blank(reply)),
+            false => merit > self.merit && !self.merit.0,
+        }
+    }
+}
+
 /// The merit of a reply that really was given.
 const REAL: (bool, usize) = (true, usize::MAX);
 
@@ -229,10 +240,10 @@ impl Usual {
                 continue;
             };
             if shared.merit == REAL
-                || self.best_for_call.get(&key).is_some_and(|old| {
-                    (old.merit, !replies::is_blank(&old.reply))
-                        >= (merit, !replies::is_blank(&served.reply))
-                })
+                || self
+                    .best_for_call
+                    .get(&key)
+                    .is_some_and(|old| !old.yields_to(merit, &served.reply))
                 || replies::status(&served.reply) >= Some(300)
                 || replies::payload(&served.reply).len() > LARGEST_LESSON
             {
