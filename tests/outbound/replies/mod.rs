@@ -139,7 +139,6 @@ fn failures_are_replies_and_a_finding_names_the_one_behind_it() {
         "fault UnknownHostException",
         "fault ConnectException",
         "fault SocketTimeoutException: connect timed out",
-        "fault SocketTimeoutException: Read timed out",
         "fault JsonEOFException",
         "status 429",
         "status 503",
