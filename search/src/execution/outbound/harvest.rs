@@ -22,13 +22,16 @@ const NOT_SENT_ON: &str = "accept-encoding connection content-encoding content-l
 
 type Job = (Request, mpsc::Sender<Result<Response>>);
 
+/// A URL, and its reply if one came.
+type Fetched = (String, Option<Arc<Response>>);
+
 pub(super) struct Harvest {
     table: Table,
     /// To a thread that ends when we do. The server's own threads cannot run our client.
     jobs: mpsc::Sender<Job>,
     patience: Duration,
-    /// By endpoint, each URL that was fetched and its reply.
-    crop: HashMap<String, Vec<(String, Option<Arc<Response>>)>>,
+    /// By endpoint.
+    crop: HashMap<String, Vec<Fetched>>,
     fetches: usize,
 }
 
