@@ -48,6 +48,8 @@ pub enum Technique {
     Rows,
     /// Answering for the app's third parties. Without it, the agent refuses their connections.
     Replies,
+    /// Running each finding again and shrinking it, which may take restarts of the app.
+    Confirmation,
 }
 
 pub struct Summary {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use crate::support::{Bench, Ran, get};
-use crate::{QUICK_CALLS, calls, is_thorough, jar, java, seeds, words};
+use crate::{QUICK_CALLS, UNCONFIRMED, calls, is_thorough, jar, java, seeds, words};
 
 struct Run {
     bench: Bench,
@@ -13,7 +13,7 @@ struct Run {
 }
 
 fn fuzz(bench: Bench, group: &str, arguments: &str, config: &str) -> Run {
-    bench.write("tapfuzz.toml", config);
+    bench.write("tapfuzz.toml", &format!("{UNCONFIRMED}\n{config}"));
     let mut app = java(None, jar("cases", None));
     app.extend(words(&format!(
         "--server.address=127.0.0.1 --server.port={} --spring.profiles.active={group}",
@@ -180,7 +180,7 @@ fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
         let options: Vec<_> = others.map(|name| format!("--exclude /{name}")).collect();
         options.join(" ")
     };
-    let config = "[fuzz]\ncall_timeout = '5s'\n";
+    let config = "call_timeout = '5s'\n";
     let run = fuzz(
         Bench::new(&[]),
         "restraint",
@@ -205,7 +205,7 @@ fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
     run.solves_none();
     assert!(run.log.contains("a job ran"));
 
-    let config = "[fuzz]\ncall_timeout = '1s'\n[agent]\noff = ['sleep']";
+    let config = "call_timeout = '1s'\n[agent]\noff = ['sleep']";
     let arguments = format!("--calls 1 {}", only("sleep"));
     let run = fuzz(Bench::new(&[]), "restraint", &arguments, config);
     run.ran.prints("hang GET /sleep");

@@ -18,6 +18,9 @@ const THOROUGH: &str = "TAPFUZZ_TEST_THOROUGH";
 
 const QUICK_CALLS: u32 = 600;
 
+/// These tests are about what a search reaches, so its findings are not worth a restart.
+const UNCONFIRMED: &str = "[fuzz]\noff = ['confirmation']";
+
 fn is_thorough() -> bool {
     std::env::var_os(THOROUGH).is_some()
 }

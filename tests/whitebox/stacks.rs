@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use crate::support::Bench;
-use crate::{calls, fixture, jar, java, seeds, words};
+use crate::{UNCONFIRMED, calls, fixture, jar, java, seeds, words};
 
 /// The home of a JDK in `TAPFUZZ_TEST_JDKS` whose version starts so.
 fn jdk(version: &str) -> Option<PathBuf> {
@@ -25,6 +25,7 @@ fn jdk(version: &str) -> Option<PathBuf> {
 fn solves(cases: &[&str], command: impl Fn(u16) -> Vec<String>) {
     for seed in seeds() {
         let bench = Bench::new(&[]);
+        bench.write("tapfuzz.toml", UNCONFIRMED);
         let arguments = format!(
             "fuzz --target URL --calls {} --seed {seed} --ready-timeout 5m",
             calls()

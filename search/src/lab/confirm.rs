@@ -12,7 +12,9 @@ use super::{Freshened, Lab};
 use crate::cause::{self, Cause};
 use crate::difference::differences;
 use crate::shrink::Shrinker;
-use crate::{Expense, Fault, Finding, Observation, Outcome, Standing, Step, Stop, Test, markers};
+use crate::{
+    Expense, Fault, Finding, Observation, Outcome, Standing, Step, Stop, Technique, Test, markers,
+};
 
 /// How often a test has to show its fault again, both before and after it is shrunk.
 const REPEATS: usize = 3;
@@ -40,6 +42,9 @@ impl Lab<'_> {
 
     /// Whatever else stops the work will stop the search too, so only a failure is passed on.
     fn checking(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+        if !self.model.uses(Technique::Confirmation) {
+            return Ok(());
+        }
         self.executor.set_checking(true);
         let result = work(self);
         self.executor.set_checking(false);
