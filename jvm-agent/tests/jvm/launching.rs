@@ -1,27 +1,34 @@
 //! Getting into the right JVM, and living there with servers and other agents.
 
 use std::process::Command;
+use std::thread;
 use std::{env, fs};
 
 use tapfuzz_jvm_agent::{Agent, TargetKind};
 
-use crate::harness::{App, JDKS, MAIN, Server, library, rerun, run};
+use crate::harness::{App, JDKS, Jdk, MAIN, Server, library, rerun, run};
 
 const CHECKS: &str = "org.demo.logic.Checks";
 
 #[test]
 fn each_server_has_its_requests_awaited() {
-    for jdk in JDKS.iter() {
-        for server in ["tomcat", "jetty", "undertow"] {
-            let directory = tempfile::tempdir().unwrap();
-            let mut java = jdk.java("org.demo.boot.Servers");
-            let mut app = App::start(java.arg(server).current_dir(&directory), &[]);
-            app.assert_awaits_handlers();
-            assert_eq!(app.call("/Faults/wrapped?x").reply.0, 500);
-            assert_eq!(app.agent.thrown().unwrap().class, "java.io.IOException");
-            assert_eq!(app.agent.notices(), [""; 0]);
+    let check = |jdk: &Jdk, server: &str| {
+        let directory = tempfile::tempdir().unwrap();
+        let mut java = jdk.java("org.demo.boot.Servers");
+        let mut app = App::start(java.arg(server).current_dir(&directory), &[]);
+        app.assert_awaits_handlers();
+        assert_eq!(app.call("/Faults/wrapped?x").reply.0, 500);
+        assert_eq!(app.agent.thrown().unwrap().class, "java.io.IOException");
+        assert_eq!(app.agent.notices(), [""; 0]);
+    };
+    // Each spends most of its time waiting.
+    thread::scope(|scope| {
+        for jdk in JDKS.iter() {
+            for server in ["tomcat", "jetty", "undertow"] {
+                scope.spawn(move || check(jdk, server));
+            }
         }
-    }
+    });
 }
 
 #[test]
@@ -78,9 +85,12 @@ fn it_is_dormant_without_options_and_in_maven() {
         command.output().unwrap().status.success()
     };
     assert!(starts("java", ""));
-    // Awake, it stops a JVM that it cannot guard.
-    assert!(!starts("java", "=absent"));
-    assert!(starts("mvn", "=absent"));
+    // Awake, it stops a JVM that it cannot guard: here, since its port is no port.
+    let settings = directory.path().join("settings");
+    fs::write(&settings, "version=1\nport=-1\n").unwrap();
+    let options = format!("={}", settings.display());
+    assert!(!starts("java", &options));
+    assert!(starts("mvn", &options));
 }
 
 #[test]

@@ -54,9 +54,14 @@ final class Installer {
       Journal.awaitsClasses();
     }
     DatabaseClients databases = new DatabaseClients(app);
-    Databases.install(settings.databaseTerms());
+    if (!hasJdbc()) {
+      Feature.DATABASE.switchOff();
+    }
+    if (Feature.DATABASE.isOn()) {
+      Databases.install(settings.databaseTerms());
+      Databases.observe(Queries::report);
+    }
     Blame blame = new Blame(app);
-    Databases.observe(Queries::report);
     Link.open(
         settings,
         shared.getName(),
@@ -83,6 +88,16 @@ final class Installer {
     instrumentation.addTransformer(transformer, true);
     instrumentation.retransformClasses(platform.toArray(new Class<?>[0]));
     transformer.requireGuards();
+  }
+
+  /** An app of named modules has only those of the JDK that it requires. */
+  private static boolean hasJdbc() {
+    try {
+      Class.forName("java.sql.Connection");
+      return true;
+    } catch (ClassNotFoundException absent) {
+      return false;
+    }
   }
 
   /** Lets the runtime, and not the app, look into matchers, wrappers and pools. */

@@ -14,7 +14,6 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.CopyOnWriteArrayList;
-import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.Journal;
 import tapfuzz.runtime.Shared;
 import tapfuzz.runtime.database.Taps;
@@ -45,9 +44,6 @@ public final class Databases {
 
   /** Without a file of terms, databases are only watched. */
   public static void install(File file) throws IOException {
-    if (!Feature.DATABASE.isOn()) {
-      return;
-    }
     main = Thread.currentThread();
     terms = file.exists() ? new Terms(file) : null;
     Taps.connect(new Interceptor());
