@@ -104,11 +104,15 @@ impl Endpoints {
             }
         }
         for index in HOST..pieces.len() {
+            let narrower = pieces.join("/");
             let own = std::mem::replace(&mut pieces[index], ANY);
             let wider = pieces.join("/");
             let known = self.known.iter();
-            let siblings =
-                known.filter(|(name, ids)| ids.contains(&caller.id) && name::covers(&wider, name));
+            let siblings = known.filter(|(name, ids)| {
+                ids.contains(&caller.id)
+                    && name::covers(&wider, name)
+                    && !name::covers(&narrower, name)
+            });
             // What is asked outside calls has no input that could vary.
             if caller.id.is_none() || siblings.count() < SIBLINGS {
                 pieces[index] = own;
