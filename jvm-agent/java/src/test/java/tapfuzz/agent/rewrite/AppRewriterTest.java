@@ -60,7 +60,10 @@ class AppRewriterTest implements Opcodes {
     Set<Method> used = new HashSet<>();
     for (Map.Entry<String, List<Hooks.Binding>> entry : hooks.all().entrySet()) {
       String[] names = entry.getKey().split("\\.");
-      if (!names[0].startsWith("java/")) {
+      boolean isTooNew =
+          names[0].startsWith("java/net/http/")
+              && ClassLoader.getSystemResource("java/net/http/HttpClient.class") == null;
+      if (!names[0].startsWith("java/") || isTooNew) {
         continue;
       }
       entry.getValue().forEach(binding -> unused.add(binding.hook));
