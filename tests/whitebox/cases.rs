@@ -70,6 +70,9 @@ impl Run {
     }
 }
 
+/// A quick run checks only these groups with their feature off, as each check starts a JVM.
+const ALWAYS_CONTRASTED: [&str; 4] = ["strings", "regex", "inputs", "json"];
+
 fn needs(group: &str, features: &[&str]) {
     for seed in seeds() {
         // A longer run with one seed begins as the shorter one does.
@@ -80,7 +83,9 @@ fn needs(group: &str, features: &[&str]) {
         }
         run.solves_all(seed);
     }
-    search(group, 1, calls(), features).solves_none();
+    if is_thorough() || ALWAYS_CONTRASTED.contains(&group) {
+        search(group, 1, calls(), features).solves_none();
+    }
 }
 
 #[test]
