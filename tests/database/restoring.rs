@@ -7,7 +7,7 @@ use tapfuzz_jvm_agent::Agent;
 use tapfuzz_jvm_agent::database::{Answer, Kind, Question, Table, Terms, When};
 
 use crate::support::{Engine, Server, java, ledger, request, section};
-use crate::tapfuzz::{Bench, Running, wait_until};
+use crate::tapfuzz::{Bench, Running, is_thorough, wait_until};
 
 /// An app whose baseline has been taken.
 struct Watched {
@@ -255,10 +255,6 @@ fn keeps(server: &Server, url: &str, before: &str) {
 
     drop(app);
     assert_eq!(server.dump(), before);
-}
-
-fn is_thorough() -> bool {
-    std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some()
 }
 
 fn keeps_as_admin(engine: Engine) {

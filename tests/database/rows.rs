@@ -2,33 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::process::Command;
-use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use crate::support::{Engine, Server};
-use crate::tapfuzz::{Bench, Ran, call, get};
+use crate::tapfuzz::{Bench, Ran, call, fixture_jar, get, is_thorough};
 
 const MEMORY: &str = "jdbc:h2:mem:stores";
 const CASES: &str = "filtered?q=north joined?q=a@b.test secret?q=12 nested?q=rent updated?q=x \
                      existing?q=card";
-
-static JAR: LazyLock<String> = LazyLock::new(|| {
-    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/stores");
-    let mut maven = Command::new("mvn");
-    maven.args(["--batch-mode", "--quiet", "-Dmaven.test.skip", "package"]);
-    maven.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1");
-    let output = maven.current_dir(fixture).output().unwrap();
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success(), "{said}");
-    format!("{fixture}/target/app.jar")
-});
-
-/// With this set, each search is made with ten seeds and the whole budget.
-fn is_thorough() -> bool {
-    std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some()
-}
 
 /// The app on one database, with a recording.
 struct Stores {
@@ -50,7 +32,7 @@ impl Stores {
             "-XX:TieredStopAtLevel=1",
             "-XX:+UseSerialGC",
             "-jar",
-            &JAR,
+            &fixture_jar("stores", None),
         ];
         let port = bench.port.to_string();
         let app = java.into_iter().chain([&*port]).chain(database.split(' '));

@@ -1,9 +1,10 @@
+use std::collections::BTreeMap;
 use std::fs;
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -40,6 +41,30 @@ pub struct Ran {
 
 /// A process that ends with the test.
 pub struct Running(pub Child);
+
+/// Whether to run what is too slow for every change: more seeds, whole budgets and rarer stacks.
+#[allow(dead_code)]
+pub fn is_thorough() -> bool {
+    std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some()
+}
+
+/// The jar of a Maven project under `fixtures/`, built once, with this JDK if one is given.
+#[allow(dead_code)]
+pub fn fixture_jar(name: &str, jdk: Option<&Path>) -> String {
+    static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
+    let project = format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+    let once = Arc::clone(BUILT.lock().unwrap().entry(name.into()).or_default());
+    once.get_or_init(|| {
+        let mut maven = Command::new("mvn");
+        maven.args(["--batch-mode", "--quiet", "-Dmaven.test.skip", "package"]);
+        maven.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        maven.envs(jdk.map(|home| ("JAVA_HOME", home)));
+        let output = maven.current_dir(&project).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success(), "{said}");
+    });
+    project + "/target/app.jar"
+}
 
 /// One recorded exchange, as in `call("POST /a", json!({"b": 1}), json!({}))`.
 pub fn call(line: &str, body: Value, reply: Value) -> Value {
