@@ -48,11 +48,7 @@ impl Finding {
         let calls = finding.test.calls.iter_mut().chain([&mut finding.sent]);
         let replies = calls.filter_map(|call| call.part_mut(Part::Replies));
         for replies in replies.chain([&mut finding.usual_replies]) {
-            replies.for_each_leaf_mut(&mut |_, leaf| {
-                if let Value::String(text) = leaf {
-                    mask_all(text, secrets);
-                }
-            });
+            mask_replies(replies, secrets);
         }
         finding
             .third_party
@@ -60,6 +56,15 @@ impl Finding {
             .for_each(|text| mask_all(text, secrets));
         finding
     }
+}
+
+/// Puts a stand-in for each of these credentials in replies.
+pub(crate) fn mask_replies(replies: &mut Value, secrets: &[String]) {
+    replies.for_each_leaf_mut(&mut |_, leaf| {
+        if let Value::String(text) = leaf {
+            mask_all(text, secrets);
+        }
+    });
 }
 
 fn mask_all(text: &mut String, secrets: &[String]) {

@@ -4,7 +4,7 @@
 //! under the [`name`] of the endpoint. An entry is `{status, header, body}`, and may have a `fault`.
 //! The executor fills in those that a call lacks, and the test then adopts all that were served.
 
-mod blame;
+pub(crate) mod blame;
 pub(crate) mod echo;
 mod failure;
 pub(crate) mod name;
