@@ -33,6 +33,33 @@ pub struct Feedback {
     /// of the call (see [`crate::Bookmark`]), and where in `hints`.
     pub reads: Vec<(usize, usize)>,
     pub queries: Vec<Query>,
+    pub sinks: Vec<Sink>,
+}
+
+/// A text that the app has used as a statement, a path or a host.
+#[derive(Clone, Debug)]
+pub struct Sink {
+    pub used: Use,
+    pub text: String,
+    /// The innermost frame in the app. It is taken only for a text with a marker in it.
+    pub frame: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Use {
+    /// SQL in whose strings a backslash is an ordinary character.
+    Sql,
+    MySql,
+    PostgreSql,
+    Jpql,
+    /// The app asked whether there is such a file.
+    Look,
+    Read,
+    List,
+    Write,
+    Delete,
+    Move,
+    Connect,
 }
 
 /// A statement or a command with which the app looked for rows.

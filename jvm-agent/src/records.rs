@@ -1,7 +1,8 @@
 //! Turns the records of one call into feedback. They are written by `Log.java`.
 
 use crate::feedback::{
-    Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Source, TargetId, TextRelation,
+    Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Sink, Source, TargetId,
+    TextRelation, Use,
 };
 use crate::journal::Journal;
 use crate::shared::{RECORD_SIZE, Shared};
@@ -17,6 +18,7 @@ const MEMBER: u8 = 8;
 const FITS: u8 = 9;
 const INPUT: u8 = 10;
 const QUERY: u8 = 20;
+const SINK: u8 = 30;
 
 const RELATIONS: [Relation; 6] = [
     Relation::Equal,
@@ -33,6 +35,19 @@ const TEXT_RELATIONS: [TextRelation; 4] = [
     TextRelation::Contains,
 ];
 const SOURCES: [Source; 4] = [Source::Query, Source::Header, Source::Cookie, Source::Body];
+const USES: [Use; 11] = [
+    Use::Sql,
+    Use::MySql,
+    Use::PostgreSql,
+    Use::Jpql,
+    Use::Look,
+    Use::Read,
+    Use::List,
+    Use::Write,
+    Use::Delete,
+    Use::Move,
+    Use::Connect,
+];
 
 struct Record {
     position: usize,
@@ -48,12 +63,14 @@ struct Record {
 pub fn feedback(bytes: &[u8], journal: &Journal, shared: &Shared) -> Feedback {
     let records = bytes.as_chunks().0.iter();
     let queries = records.clone().filter(|r| r[4] == QUERY);
-    let records = records.enumerate().filter(|(_, r)| r[4] != QUERY);
+    let sinks = records.clone().filter(|r| r[4] == SINK);
+    let records = records.enumerate().filter(|(_, r)| r[4] < QUERY);
     let records = records.filter_map(|(position, r)| Record::parse(position, r, journal));
     let mut records: Vec<_> = records.collect();
     records.sort_by(|a, b| (a.target.cmp(&b.target)).then(a.distance.total_cmp(&b.distance)));
     let mut feedback = Feedback {
         queries: queries.map(|r| query(r, shared)).collect(),
+        sinks: sinks.filter_map(|r| sink(r, shared)).collect(),
         ..Feedback::default()
     };
     for group in records.chunk_by(|a, b| a.target == b.target) {
@@ -86,6 +103,15 @@ fn query(bytes: &[u8; RECORD_SIZE], shared: &Shared) -> Query {
         values: text(3),
         found: bytes[6] != 0,
     }
+}
+
+fn sink(bytes: &[u8; RECORD_SIZE], shared: &Shared) -> Option<Sink> {
+    let text = |index: usize| shared.text(u64::from_le_bytes(bytes.as_chunks().0[index]));
+    Some(Sink {
+        used: *USES.get(usize::from(bytes[5]))?,
+        text: text(2),
+        frame: Some(text(3)).filter(|frame| !frame.is_empty()),
+    })
 }
 
 impl Record {

@@ -36,5 +36,6 @@ pub enum Feature {
     Runaway,
     Scheduling,
     Database,
+    Sinks,
     Exit,
 }

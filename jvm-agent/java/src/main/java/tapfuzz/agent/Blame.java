@@ -108,7 +108,8 @@ final class Blame {
     return wraps || isOwn ? Evidence.STRONG : Evidence.LIBRARY;
   }
 
-  private String frameOf(Throwable thrown) {
+  /** The innermost frame in the app, or null. */
+  String frameOf(Throwable thrown) {
     // A stack overflows anywhere in its cycle of calls, so that is named by its first in order.
     boolean overflowed = thrown instanceof StackOverflowError;
     Set<String> seen = new HashSet<>();

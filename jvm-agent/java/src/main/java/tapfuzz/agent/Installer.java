@@ -88,6 +88,9 @@ final class Installer {
     instrumentation.addTransformer(transformer, true);
     instrumentation.retransformClasses(platform.toArray(new Class<?>[0]));
     transformer.requireGuards();
+    if (Feature.SINKS.isOn()) {
+      SinkTransformer.install(blame, instrumentation);
+    }
   }
 
   /** An app of named modules has only those of the JDK that it requires. */

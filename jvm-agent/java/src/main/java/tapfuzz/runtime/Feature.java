@@ -17,6 +17,7 @@ public enum Feature {
   RUNAWAY,
   SCHEDULING,
   DATABASE,
+  SINKS,
   EXIT;
 
   private boolean off;

@@ -22,6 +22,7 @@ final class Log {
   static final int FITS = 9;
   static final int INPUT = 10;
   static final int QUERY = 20;
+  static final int SINK = 30;
 
   static final int LONGEST_TEXT = 1024;
 
