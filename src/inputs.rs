@@ -121,9 +121,9 @@ impl Late {
         if let Some(routes) = routes {
             // Their paths are whole, so the target's path takes the place of nothing.
             let (name, location) = ("the app's routes".into(), "http://localhost/".parse()?);
-            self.reader
-                .parse(name, routes.as_bytes(), &location)?
-                .add_to(api, None);
+            let mut schema = self.reader.parse(name, routes.as_bytes(), &location)?;
+            schema.document.is_inferred = true;
+            schema.add_to(api, None);
         }
         Ok(())
     }

@@ -75,6 +75,8 @@ pub struct Operation {
     pub calls: usize,
     /// What a schema says of it.
     pub declared: Option<Arc<Endpoint>>,
+    /// The same, if that schema is the user's own.
+    pub promised: Option<Arc<Endpoint>>,
 }
 
 #[derive(Clone, Debug)]

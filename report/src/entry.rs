@@ -86,9 +86,13 @@ impl Scribe {
 
     fn hide(&self, finding: &Finding) -> Finding {
         let (mut hidden, credentials) = (finding.clone(), &self.credentials);
-        if let Some(call) = finding.test.calls.last() {
+        if let Some(call) = finding.test.calls.get(finding.failing()) {
             let message = hidden.exception.as_mut().and_then(|e| e.message.as_mut());
-            let texts = message.into_iter().chain([&mut hidden.detail]);
+            let evidence = hidden.proof.iter_mut().flat_map(|proof| &mut proof.words);
+            let texts = message
+                .into_iter()
+                .chain(evidence)
+                .chain([&mut hidden.detail]);
             credentials.conceal(&mut hidden.sent, call, &self.secrets, texts);
         }
         for call in hidden.test.calls.iter_mut().chain(&mut hidden.valid) {

@@ -42,14 +42,15 @@ fn some_of<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
 /// The headline without the source line, which changes as the code does.
 pub(crate) fn label(finding: &Finding) -> String {
     let class = finding.exception.as_ref().map(|e| simple(&e.class));
+    let kind = finding.proof.as_ref().map(|proof| &*proof.kind);
+    let class = class.or(kind).filter(|word| !word.is_empty());
     let class = class.map(|class| format!(": {class}")).unwrap_or_default();
     line(&format!("{} {}{class}", finding.fault, finding.operation))
 }
 
 /// One line, as in `500 POST /orders: ArithmeticException at Coupons.java:42`.
 pub fn headline(finding: &Finding) -> String {
-    let frame = finding.exception.as_ref().and_then(|e| e.frame.as_ref());
-    match frame.and_then(|frame| frame.rsplit_once('(')) {
+    match finding.frame().and_then(|frame| frame.rsplit_once('(')) {
         Some((_, place)) => format!(
             "{} at {}",
             label(finding),
@@ -103,6 +104,10 @@ fn route(call: &Call) -> String {
 
 /// What came of the failing call.
 fn outcome(finding: &Finding) -> Vec<String> {
+    if let Some(proof) = &finding.proof {
+        let frame = proof.frame.iter().map(|frame| format!("at {frame}"));
+        return proof.words.iter().cloned().chain(frame).collect();
+    }
     match (&finding.exception, finding.fault) {
         (Some(exception), _) => {
             let message = exception.message.as_ref().map(|text| format!(": {text}"));
@@ -131,7 +136,7 @@ fn changes(finding: &Finding) -> Vec<String> {
     };
     let mut lines: Vec<_> = differences.iter().take(LISTED).map(tell).collect();
     match differences.len() {
-        0 if finding.third_party.is_some() => {}
+        0 if finding.third_party.is_some() || finding.proof.is_some() => {}
         0 => {
             lines.push("none; such a request has succeeded, so the app's state is the cause".into())
         }
@@ -204,12 +209,17 @@ impl Entry {
     /// What goes under the headline: groups of lines, each with a word that names it.
     pub(crate) fn facts(&self) -> Vec<(&'static str, Vec<String>)> {
         let finding = &self.finding;
-        let earlier = finding
-            .test
-            .calls
-            .split_last()
-            .map_or(&[][..], |(_, earlier)| earlier);
-        let earlier: Vec<_> = earlier.iter().map(route).collect();
+        let mut earlier: Vec<_> = finding.test.calls[..finding.failing()]
+            .iter()
+            .map(route)
+            .collect();
+        if finding.proof.is_some() {
+            earlier.dedup();
+        }
+        let grounds = finding
+            .proof
+            .as_ref()
+            .and_then(|proof| proof.grounds.clone());
         let after =
             Some(some_of(earlier.iter().map(|route| &**route))).filter(|list| !list.is_empty());
         let mut facts = vec![
@@ -218,6 +228,7 @@ impl Entry {
             ("reply", Vec::from_iter(finding.third_party.clone())),
             ("needs", set_up(finding)),
             ("result", outcome(finding)),
+            ("though", Vec::from_iter(grounds)),
             ("also", elsewhere(finding)),
         ];
         for (_, lines) in &mut facts {

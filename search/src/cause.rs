@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use tapfuzz_infer::{Call, Part};
 use tapfuzz_traffic::Value;
 
-use crate::{Fault, Finding, Step, replies};
+use crate::{Fault, Finding, Proof, Step, replies};
 
 /// How much of a reply is kept.
 const EXCERPT: usize = 2000;
@@ -69,6 +69,20 @@ impl Cause {
             };
             format!("{} {how}", replies::name::endpoint(&served.name))
         });
+    }
+
+    pub fn proved(fault: Fault, proof: &Proof) -> (Cause, Option<Shared>) {
+        let cause = Cause {
+            fault,
+            class: Some(proof.kind.clone()).filter(|kind| !kind.is_empty()),
+            frame: proof.frame.clone(),
+            party: None,
+        };
+        let habit =
+            (proof.common.as_ref()).map(|common| Shared::Habit(format!("{fault} {common}")));
+        let line = || (cause.frame.is_some()).then(|| Shared::Line(cause.clone(), Vec::new()));
+        let shared = habit.or_else(line);
+        (cause, shared)
     }
 
     pub fn of(fault: Fault, step: &Step) -> Cause {

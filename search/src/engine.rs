@@ -2,15 +2,16 @@
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use serde::Deserialize;
 use tapfuzz_infer::Api;
 
 use crate::lab::{Event, Lab};
 use crate::model::Model;
+use crate::oracles::{self, Examiner};
 use crate::solve::{self, Substitution};
 use crate::walk::Walk;
 use crate::{
-    Executor, Finding, Progress, Rules, Stop, Survey, Test, explore, messages, rows, seed, sequel,
+    Executor, Finding, Progress, Rules, Stop, Survey, Technique, Test, explore, messages, rows,
+    seed, sequel,
 };
 
 /// After this many turns without a call, nothing is left that may be sent.
@@ -28,28 +29,6 @@ pub struct Options {
     pub third_parties: Vec<Api>,
     /// The tests of an earlier run, to carry on from.
     pub resumed: Vec<Test>,
-}
-
-/// A part of the search that can be switched off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Technique {
-    /// Trying each parameter's dictionary once.
-    Walk,
-    /// Mending a call by what its refusal says.
-    Messages,
-    /// Keeping the tests with unusual replies. Without it, the latest tests are kept.
-    Novelty,
-    /// Changing kept tests. Without it, each test is generated anew.
-    Mutation,
-    /// Leaving out what would end the app or lock our own user out. See [`crate::Wishes`].
-    Protection,
-    /// Guidance by the app's queries, and rows in its database.
-    Rows,
-    /// Answering for the app's third parties. Without it, the agent refuses their connections.
-    Replies,
-    /// Running each finding again and shrinking it, which may take restarts of the app.
-    Confirmation,
 }
 
 pub struct Summary {
@@ -72,6 +51,7 @@ enum Strategy {
     Descend,
     Explore,
     Fill,
+    Examine,
 }
 
 /// Searches until the executor stops it.
@@ -122,6 +102,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
     }
     let mut substitution = Substitution::default();
     let mut walk = Walk::default();
+    let mut examiner = Examiner::default();
     // The calls that each strategy has had. The one with the fewest goes next, so that none starves
     // on a large API. Hints and the first rows for a query go before them all, since they are nearly
     // always worth their one call.
@@ -131,10 +112,12 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
         (Strategy::Descend, 0),
         (Strategy::Explore, 0),
         (Strategy::Fill, 0),
+        (Strategy::Examine, 0),
     ];
     let mut idle = 0;
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
+        oracles::trace_sinks(lab)?;
         solve::fill_blanks(lab)?;
         while rows::first(lab)? {}
         while let Some(lead) = lab.leads.pop_front() {
@@ -148,6 +131,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,
             Strategy::Fill => rows::step(lab)?,
+            Strategy::Examine => examiner.step(lab)?,
         };
         // A strategy with nothing to do waits its turn, and saves up no credit meanwhile.
         spent[0].1 += if worked { lab.calls() - before } else { 64 };

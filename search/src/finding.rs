@@ -1,27 +1,11 @@
-//! Judging whether a call shows a fault, and the record of one that does.
-
-use std::fmt;
+//! The record of a test that shows a fault.
 
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Call;
 use tapfuzz_traffic::Value;
 
 use crate::difference::{Difference, differences};
-use crate::rpc::CarriedError;
-use crate::{Outcome, Step, Test, cause};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fault {
-    /// A reply with this 5xx status.
-    Status(u16),
-    /// A JSON-RPC or GraphQL reply that reports an internal error.
-    Internal,
-    /// An exception in the app's code closed the connection.
-    Dropped,
-    Hang,
-    Crash,
-}
+use crate::{Fault, Outcome, Proof, Step, Test, cause};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
@@ -37,11 +21,14 @@ pub struct Finding {
     #[serde(default)]
     pub standing: Standing,
     pub exception: Option<Exception>,
+    /// For a fault that is more than a failure of the last call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
     /// The start of the reply, or how the app ended.
     pub detail: String,
     /// The failing call as it was sent.
     pub sent: Call,
-    /// Its last call is the failing one.
+    /// See [`Finding::failing`].
     pub test: Test,
     /// A call like the failing one that has succeeded.
     pub valid: Option<Call>,
@@ -96,62 +83,30 @@ pub struct Moment {
     pub after: u64,
 }
 
-impl Fault {
-    pub(crate) fn of(step: &Step) -> Option<Fault> {
-        let in_app = step
-            .thrown
-            .as_ref()
-            .is_some_and(|thrown| thrown.frame.is_some());
-        match &step.outcome {
-            _ if step.is_excused() => None,
-            _ if step.error == Some(CarriedError::Internal) => Some(Fault::Internal),
-            // Some JSON-RPC servers give every error the status 500.
-            _ if step.error.is_some() => None,
-            // An app that says when to come back is not broken.
-            Outcome::Reply(reply)
-                if reply.status == 503 && reply.headers.get("retry-after").is_some() =>
-            {
-                None
-            }
-            Outcome::Reply(reply) if (500..600).contains(&reply.status) => {
-                Some(Fault::Status(reply.status))
-            }
-            // A server may hang up on a request that it finds too large, and that is no fault.
-            Outcome::Dropped if in_app => Some(Fault::Dropped),
-            Outcome::Hang => Some(Fault::Hang),
-            Outcome::Crash { .. } => Some(Fault::Crash),
-            Outcome::Reply(_) | Outcome::Dropped | Outcome::Withheld(_) => None,
-        }
-    }
-
-    /// Whether the exception behind it tells one such fault from another.
-    pub(crate) fn has_exception(self) -> bool {
-        matches!(self, Fault::Status(_) | Fault::Internal | Fault::Dropped)
-    }
-
-    /// Whether each showing of it takes a restart or a timeout.
-    pub(crate) fn is_dear(self) -> bool {
-        matches!(self, Fault::Hang | Fault::Crash)
-    }
-}
-
 impl Finding {
-    pub(crate) fn new(fault: Fault, operation: String, step: &Step, test: Test) -> Finding {
+    /// `steps` end where `test` does.
+    pub(crate) fn new(fault: Fault, proof: Option<Proof>, steps: &[Step], test: Test) -> Finding {
+        let step = &steps[Proof::failing(proof.as_ref(), steps.len())];
         Finding {
             ids: Vec::new(),
             fault,
-            operation,
+            operation: String::new(),
             also: Vec::new(),
             standing: Standing::Unconfirmed,
-            exception: step.thrown.clone().map(|thrown| Exception {
-                class: thrown.class,
-                message: thrown.message,
-                frame: thrown.frame,
-            }),
+            exception: step
+                .thrown
+                .clone()
+                .filter(|_| proof.is_none())
+                .map(|thrown| Exception {
+                    class: thrown.class,
+                    message: thrown.message,
+                    frame: thrown.frame,
+                }),
             detail: match &step.outcome {
                 Outcome::Crash { how, .. } => how.clone(),
                 _ => cause::excerpt(step),
             },
+            proof,
             sent: step.sent.clone(),
             test,
             valid: None,
@@ -172,20 +127,24 @@ impl Finding {
         std::iter::once(&*self.operation).chain(others)
     }
 
+    /// The position in its test of the call at fault. That is the last, but for those that show
+    /// what it did.
+    pub fn failing(&self) -> usize {
+        Proof::failing(self.proof.as_ref(), self.test.calls.len())
+    }
+
+    /// The innermost frame in the app's own code.
+    pub fn frame(&self) -> Option<&str> {
+        let thrown = self.exception.iter().map(|exception| &exception.frame);
+        let mut frames = thrown.chain(self.proof.iter().map(|proof| &proof.frame));
+        frames.next()?.as_deref()
+    }
+
     /// Of the failing call from a valid one, if one is known.
     pub fn differences(&self) -> Option<Vec<Difference>> {
-        Some(differences(self.test.calls.last()?, self.valid.as_ref()?))
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Fault::Status(status) => write!(f, "{status}"),
-            Fault::Internal => f.write_str("internal-error"),
-            Fault::Dropped => f.write_str("dropped"),
-            Fault::Hang => f.write_str("hang"),
-            Fault::Crash => f.write_str("crash"),
-        }
+        Some(differences(
+            self.test.calls.get(self.failing())?,
+            self.valid.as_ref()?,
+        ))
     }
 }

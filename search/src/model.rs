@@ -9,7 +9,7 @@ use tapfuzz_traffic::{Place, Step, Value, is_credential_name};
 
 use crate::kin::Kin;
 use crate::rules::risk::mentions;
-use crate::{Options, Rules, Technique, Test, addresses, replies, rows, solve};
+use crate::{Fault, Options, Rules, Technique, Test, addresses, replies, rows, solve};
 
 /// How many values that the app has asked for are kept for one field.
 const ACCEPTED: usize = 32;
@@ -59,6 +59,11 @@ impl<'a> Model<'a> {
 
     pub fn uses(&self, technique: Technique) -> bool {
         !self.options.off.contains(&technique)
+    }
+
+    pub fn looks_for(&self, fault: Fault) -> bool {
+        self.uses(Technique::Oracle(fault))
+            && (self.uses(Technique::Statuses) || !matches!(fault, Fault::Status(_)))
     }
 
     /// Whether a call may be sent, whichever strategy has made it.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Context;
+
 use crate::{
     Executor, Expense, Fault, Finding, Outcome, Reason, Standing, Step, Stop, Test, markers,
 };
@@ -70,9 +72,11 @@ pub fn replay<'a>(
             let steps = executor.execute(&test?)?.steps;
             for index in waiting.extract_if(.., |index| findings[*index].moment.after == done) {
                 let finding = findings[index];
-                let mut own = steps.iter().filter(|step| step.sent.id == finding.sent.id);
-                if own.any(|step| shows(finding, step, executor)) {
-                    verdicts[index] = Verdict::ReproducedAfter(done);
+                let last = finding.test.calls.last().map(|call| call.id);
+                for end in (0..steps.len()).filter(|&end| Some(steps[end].sent.id) == last) {
+                    if shows(finding, &steps[..=end], executor)? {
+                        verdicts[index] = Verdict::ReproducedAfter(done);
+                    }
                 }
             }
             if waiting.is_empty() {
@@ -103,11 +107,17 @@ fn alone(finding: &Finding, executor: &mut dyn Executor) -> Result<Verdict, Stop
     Ok(verdict)
 }
 
-fn shows(finding: &Finding, step: &Step, executor: &mut dyn Executor) -> bool {
+fn shows(finding: &Finding, steps: &[Step], executor: &mut dyn Executor) -> Result<bool, Stop> {
+    if let Some(proof) = &finding.proof {
+        let outcome = proof.holds(finding.fault, steps);
+        let unreadable = || format!("cannot read the schema in the finding {}", finding.id());
+        return Ok(outcome.with_context(unreadable)?);
+    }
+    let step = &steps[steps.len() - 1];
     let fault = Fault::of(step);
     let thrown = step.thrown.as_ref().map(|thrown| &thrown.class);
     let expected = finding.exception.as_ref().map(|exception| &exception.class);
-    match finding.fault {
+    Ok(match finding.fault {
         Fault::Crash => fault == Some(Fault::Crash) || executor.await_end().is_some(),
         // Without the agent, a dropped connection cannot be traced to the app's code.
         Fault::Dropped => matches!(step.outcome, Outcome::Dropped),
@@ -117,7 +127,7 @@ fn shows(finding: &Finding, step: &Step, executor: &mut dyn Executor) -> bool {
             fault == Some(finding.fault)
                 && thrown.zip(expected).is_none_or(|(now, then)| now == then)
         }
-    }
+    })
 }
 
 fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Result<Verdict, Stop> {
@@ -126,16 +136,24 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
         return Err(Stop::Interrupted);
     };
     let thrown = last.thrown.as_ref().map(|thrown| &thrown.class);
-    Ok(match &last.outcome {
-        _ if shows(finding, last, executor) => Verdict::Reproduced,
+    let failing = steps.get(finding.failing()).unwrap_or(last);
+    Ok(match &failing.outcome {
+        _ if shows(finding, &steps, executor)? => Verdict::Reproduced,
+        // To refuse the other user is the cure, so long as the owner is still let in.
         Outcome::Reply(reply)
-            if (last.is_unauthorised() && !last.sent.is_by_stranger())
-                || (matches!(reply.status, 429 | 502 | 503) && !last.was_upset()) =>
+            if finding.fault == Fault::OtherUser && steps.iter().any(Step::succeeded) =>
+        {
+            Verdict::Gone(format!("answers {}", reply.status))
+        }
+        Outcome::Reply(reply)
+            if (failing.is_unauthorised() && !failing.sent.is_by_stranger())
+                || (matches!(reply.status, 429 | 502 | 503) && !failing.was_upset()) =>
         {
             Verdict::TurnedAway(reply.status)
         }
         Outcome::Reply(reply) => Verdict::Gone(match thrown {
             Some(class) => format!("answers {} with {class}", reply.status),
+            None if finding.proof.is_some() => format!("answers {} without it", reply.status),
             None => format!("answers {}", reply.status),
         }),
         Outcome::Withheld(reason) => Verdict::Withheld(*reason),

@@ -9,6 +9,7 @@ mod guards;
 mod infer;
 mod lifecycle;
 mod manners;
+mod oracles;
 mod report_files;
 mod report_findings;
 mod safety;

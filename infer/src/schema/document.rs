@@ -18,8 +18,14 @@ use crate::{Operation, Part, Protocol};
 /// Past this many, the warnings about one document are only counted.
 const MOST_WARNINGS: usize = 20;
 
+/// The field of `info` that marks what we have written from a recording.
+pub(super) const INFERRED: &str = "x-tapfuzz-inferred";
+
 /// Swagger 2.0, OpenAPI 3 or OpenRPC.
+#[derive(Default)]
 pub struct Document {
+    /// It tells what was seen, and promises nothing.
+    pub is_inferred: bool,
     pub(super) server: Server,
     pub(super) endpoints: Vec<Arc<Endpoint>>,
 }
@@ -112,6 +118,8 @@ impl Document {
             ("swagger", Some("2")) | ("openapi", Some("3")) | ("openrpc", Some("1")) => {}
             _ => bail!("it is {kind} {version}; we read Swagger 2, OpenAPI 3 and OpenRPC 1"),
         }
+        let mark = root.field("info").and_then(|info| info.field(INFERRED));
+        let is_inferred = mark == Some(&Value::Bool(true));
         let files = Files::load(root, location, room, limits, load);
         let sources = Sources::new(&files);
         let mut reader = Reader {
@@ -124,6 +132,7 @@ impl Document {
             "openrpc" => openrpc::read(&mut reader),
             _ => openapi::read(&mut reader, kind == "swagger"),
         };
+        document.is_inferred = is_inferred;
         if document.server.origin.is_none() && location.scheme() != "file" {
             document.server.origin = Some(location.origin().ascii_serialization());
         }

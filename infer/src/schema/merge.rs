@@ -71,6 +71,9 @@ impl Document {
             let mut contents = calls.filter_map(|&id| api.examples[id as usize].call.content);
             let has_other_body = contents.any(|content| Some(content) != endpoint.content);
             declare(operation, endpoint, has_other_body, room);
+            if !self.is_inferred {
+                operation.promised = Some(endpoint.clone());
+            }
         }
         examples::add(api, positions.into_values().collect());
     }

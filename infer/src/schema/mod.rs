@@ -2,6 +2,7 @@
 
 mod bodies;
 mod compile;
+mod contract;
 mod declared;
 mod document;
 mod ecma;
@@ -27,6 +28,7 @@ mod validate;
 mod values;
 mod xml;
 
+pub use contract::{Breach, Contract};
 pub use declared::Declared;
 pub use document::{Document, Endpoint};
 pub use export::Export;

@@ -47,7 +47,11 @@ pub(super) fn read(reader: &mut Reader, is_swagger: bool) -> Document {
         },
         false => Server::first(root).unwrap_or_default(),
     };
-    Document { server, endpoints }
+    Document {
+        server,
+        endpoints,
+        ..Document::default()
+    }
 }
 
 fn endpoint<'a>(

@@ -25,6 +25,7 @@ pub(super) fn read(reader: &mut Reader) -> Document {
     Document {
         server: Server::first(root).unwrap_or_default(),
         endpoints,
+        ..Document::default()
     }
 }
 

@@ -59,6 +59,12 @@ fn credential(scheme: Spot) -> Option<Credential> {
 }
 
 impl Endpoint {
+    /// Whether it asks for a credential in the field with this name.
+    pub fn is_credential(&self, part: Part, name: &str) -> bool {
+        let mut wanted = self.security.iter().flatten();
+        wanted.any(|one| one.part == part && one.key() == name)
+    }
+
     /// In words, the credentials that the operation asks for: `the header "Authorization: Bearer …"`.
     pub fn credentials(&self) -> Option<String> {
         let each: Vec<_> = self

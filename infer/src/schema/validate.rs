@@ -142,7 +142,7 @@ pub(super) fn type_of(value: &Value) -> Types {
     }
 }
 
-fn equal(a: &Value, b: &Value) -> bool {
+pub(super) fn equal(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) => a == b || Decimal::parse(a) == Decimal::parse(b),
         (Value::Array(a), Value::Array(b)) => {

@@ -88,7 +88,7 @@ fn finding(entry: &Entry, is_unfolded: bool) -> String {
         format!(r#"<dt>{word}</dt><dd class="{word}">{lines}</dd>"#)
     });
     let is_quiet = entry.is_known || entry.is_flaky();
-    let (code, _, words) = category(entry.finding.fault);
+    let (code, _, words) = category(&entry.finding);
     format!(
         r#"<details id="{id}" class="finding{quiet}"{open}><summary><b>{title}</b> <small>{tags}</small></summary>
 <dl>{facts}<dt>kind</dt><dd>{words} (F{code})</dd><dt>file</dt><dd><a href="{file}">{file}</a></dd></dl></details>"#,

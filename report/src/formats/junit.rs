@@ -22,7 +22,7 @@ pub(super) fn text(report: &Report) -> Option<String> {
         let (title, lines) = (escape(&headline(finding)), lines.join("\n"));
         let content = if report.scribe.counts(entry) {
             failures += 1;
-            let kind = category(finding.fault).1;
+            let kind = category(finding).1;
             format!(r#"<failure type="{kind}" message="{title}">{lines}</failure>"#)
         } else {
             skipped += 1;

@@ -16,9 +16,10 @@ const PATH: &AsciiSet = &NON_ALPHANUMERIC
 
 fn result(report: &Report, entry: &Entry) -> Value {
     let finding = &entry.finding;
-    let frame = finding.exception.as_ref().and_then(|e| e.frame.as_deref());
     // A result with no place is not shown, so one that has no frame points to its own file.
-    let place = frame.and_then(|frame| report.sources.of_frame(frame));
+    let place = finding
+        .frame()
+        .and_then(|frame| report.sources.of_frame(frame));
     let (path, line) = place.unwrap_or((entry.file.display().to_string(), 1));
     let message = format!("{}\n{}", headline(finding), entry.describe().join("\n"));
     // In a message, square brackets make links and curly ones make placeholders.
@@ -28,7 +29,7 @@ fn result(report: &Report, entry: &Entry) -> Value {
         .replace('{', "{{")
         .replace('}', "}}");
     let mut result = json!({
-        "ruleId": category(finding.fault).1,
+        "ruleId": category(finding).1,
         "level": if entry.is_flaky() { "warning" } else { "error" },
         "message": {"text": message},
         "locations": [{"physicalLocation": {
@@ -44,10 +45,7 @@ fn result(report: &Report, entry: &Entry) -> Value {
 }
 
 pub(super) fn text(report: &Report) -> Option<String> {
-    let categories = report
-        .entries
-        .iter()
-        .map(|entry| category(entry.finding.fault));
+    let categories = report.entries.iter().map(|entry| category(&entry.finding));
     let rules: BTreeMap<_, _> = categories.map(|(_, id, words)| (id, words)).collect();
     let rules: Value = (rules.into_iter())
         .map(|(id, words)| json!({"id": id, "shortDescription": {"text": words}}))

@@ -36,7 +36,7 @@ pub(super) fn text(report: &Report) -> Option<String> {
         .map(|(name, (covered, all))| json!({"name": name, "covered": covered, "total": all}))
         .collect();
     let faults = each(&|Entry { finding, .. }| {
-        let (code, id, _) = category(finding.fault);
+        let (code, id, _) = category(finding);
         json!({
             "operationId": endpoint(&finding.operation),
             "testCaseId": finding.id(),

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
-use tapfuzz_infer::{Call, Part, Segment};
+use tapfuzz_infer::{Call, Operation, Part, Segment};
 use tapfuzz_traffic::Value;
 
 use super::{Event, Freshened, Lab};
 use crate::cause::{self, Cause, Shared};
 use crate::difference::differences;
-use crate::{Fault, Finding, Moment, Outcome, Sighting, Step, Stop, Test};
+use crate::{Fault, Finding, Moment, Outcome, Proof, Sighting, Step, Stop, Test, oracles};
 
 /// How many failures of one fault are looked into, while none gives a good finding.
 const CHANCES: u32 = 4;
@@ -110,6 +110,22 @@ impl Lab<'_> {
         changed.map(|index| (operation, index)).collect()
     }
 
+    /// Whether the path is another operation's, or has a segment that routers take apart.
+    fn may_be_misrouted(&self, call: &Call) -> bool {
+        let (api, own) = (self.model.api, self.model.api.operation_of(call));
+        let text = |index: usize| call.segments().get(index).and_then(Value::text);
+        let is_odd = |index: usize| {
+            let is_literal_of =
+                |other: &Operation| other.path.get(index).and_then(Segment::literal) == text(index);
+            let word = text(index).unwrap_or_default();
+            self.model.is_parameter(own, index)
+                && (word.trim().is_empty()
+                    || word.contains(['/', '\\', ';'])
+                    || api.operations.iter().any(is_literal_of))
+        };
+        !self.changed_literals(call).is_empty() || (0..call.segments().len()).any(is_odd)
+    }
+
     fn first_success(&self, call: &Call) -> Option<&(Call, Vec<String>)> {
         let (api, valid) = (self.model.api, &self.triage.cases.valid);
         let kin = &api.operations[api.operation_of(call)].examples;
@@ -133,7 +149,7 @@ impl Lab<'_> {
         if let Value::Object(parts) = &mut valid.input {
             parts.retain(|(name, _)| Part::ALL.iter().any(|part| part.name() == name));
         }
-        Some(valid)
+        Some(oracles::like(self.model.api, call, valid))
     }
 
     /// The values that the app has taken once, in a test or in the valid calls like its own.
@@ -149,13 +165,15 @@ impl Lab<'_> {
     pub(super) fn open_case(
         &mut self,
         fault: Fault,
+        proof: Option<Proof>,
         fresh: &Freshened,
         steps: &[Step],
         moment: Moment,
     ) -> Option<usize> {
-        let (step, api) = (steps.last()?, self.model.api);
+        let failing = Proof::failing(proof.as_ref(), steps.len());
+        let step = steps.get(failing).filter(|_| self.model.looks_for(fault))?;
+        let (api, call) = (self.model.api, &fresh.test.calls[failing]);
         let (mut cause, operation) = (Cause::of(fault, step), api.operation_of(&step.sent));
-        let call = &fresh.test.calls[steps.len() - 1];
         if step.was_upset()
             && self
                 .valid_call(call, &fresh.unique)
@@ -170,7 +188,15 @@ impl Lab<'_> {
         let is_literal = |index| {
             !self.model.is_parameter(operation, index) && !changed.contains(&(operation, index))
         };
-        let shared = cause.shared(step, is_literal, is_stray);
+        let (cause, shared) = match &proof {
+            // Another operation may have answered, and this one's schema is not about that.
+            Some(_) if fault == Fault::Schema && self.may_be_misrouted(&step.sent) => return None,
+            Some(proof) => Cause::proved(fault, proof),
+            None => {
+                let shared = cause.shared(step, is_literal, is_stray);
+                (cause, shared)
+            }
+        };
         // An operation's name changes as we learn its parameters, and two may come to share one.
         let mut names = vec![
             self.model.operation_name(&step.sent),
@@ -186,7 +212,7 @@ impl Lab<'_> {
         names.retain(|_| !is_nowhere);
         let has_set_up = fresh.test.calls[..steps.len()].iter().any(has_set_up);
         let number = self.file(&names, &cause, shared.as_ref(), has_set_up)?;
-        let finding = self.finding(fault, fresh, steps, moment);
+        let finding = self.finding(fault, proof, fresh, steps, moment);
         let gist = (step.thrown.is_none() && fault.has_exception()).then(|| cause::gist(step));
         self.put(number, finding, (cause, shared), &names, gist);
         self.triage.cases.all[number].whole.test = fresh.test.calls[..steps.len()].iter().collect();
@@ -194,6 +220,9 @@ impl Lab<'_> {
     }
 
     pub(super) fn open_crash(&mut self, finding: Finding) -> Option<usize> {
+        if !self.model.looks_for(Fault::Crash) {
+            return None;
+        }
         let cause = Cause::of(Fault::Crash, &Step::new(Call::default(), Outcome::Dropped));
         let names = [finding.operation.clone()];
         let has_set_up = finding.test.calls.iter().any(has_set_up);

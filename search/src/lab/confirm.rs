@@ -13,7 +13,8 @@ use crate::cause::{self, Cause};
 use crate::difference::differences;
 use crate::shrink::Shrinker;
 use crate::{
-    Expense, Fault, Finding, Observation, Outcome, Standing, Step, Stop, Technique, Test, markers,
+    Expense, Fault, Finding, Observation, Outcome, Proof, Standing, Step, Stop, Technique, Test,
+    markers, oracles,
 };
 
 /// How often a test has to show its fault again, both before and after it is shrunk.
@@ -161,19 +162,23 @@ impl Lab<'_> {
         }
         let mut cause = Cause::of(fault, last);
         cause.party.clone_from(&case.cause.party);
-        if Fault::of(last) != Some(fault) || cause != case.cause {
-            return Ok(None);
-        }
+        let fails_alike = Fault::of(last) == Some(fault) && cause == case.cause;
         let is_alike = (case.gist.as_ref()).is_none_or(|gist| *gist == cause::gist(last));
         let old = &case.finding;
+        let proof = old.proof.as_ref().and_then(|old| old.again(fault, &steps));
+        if !fails_alike && proof.is_none() {
+            return Ok(None);
+        }
+        let failing = &sent.calls[Proof::failing(proof.as_ref(), steps.len())];
         let finding = Finding {
             ids: old.ids.clone(),
             also: old.also.clone(),
             standing: old.standing,
             moment: old.moment,
-            valid: self.valid_call(sent.last(), &unique),
+            operation: old.operation.clone(),
+            valid: self.valid_call(failing, &unique),
             unique,
-            ..Finding::new(fault, old.operation.clone(), last, sent)
+            ..Finding::new(fault, proof, &steps, sent)
         };
         let finding = finding.with_replies(&steps, self.executor.usual_replies());
         Ok(Some((finding, is_alike)))
@@ -190,7 +195,11 @@ impl Lab<'_> {
     fn shrink(&mut self, number: usize, ground: Ground, attempts: &mut usize) -> Result<(), Stop> {
         let first = self.found(number).clone();
         let models = first.test.calls.iter();
-        let models: HashMap<_, _> = models.map(|c| (c.id, self.model_call(c, &first))).collect();
+        let key = |call: &Call| (call.id, call.user.clone());
+        let models: HashMap<_, _> = models
+            .map(|c| (key(c), self.model_call(c, &first)))
+            .collect();
+        let api = self.model.api;
         let used = self.used_values(&first.test, &first.unique);
         let expense = match first.fault {
             Fault::Hang => Expense::Hang,
@@ -201,7 +210,7 @@ impl Lab<'_> {
         let may_mislead = ground == Ground::UsedApp && self.is_swayed();
         let (mut result, mut is_used) = (Ok(()), true);
         let mut holds = |test: &Test| {
-            let is_allowed = match first.fault.is_dear() {
+            let is_allowed = match first.fault.is_dear() || first.fault.is_injection() {
                 true => test.calls.iter().all(|call| self.model.permit(call)),
                 false => self.may_run(test),
             };
@@ -226,11 +235,11 @@ impl Lab<'_> {
         };
         let mut shrinker = Shrinker {
             test: first.test.clone(),
-            valid: &|call| models[&call.id].clone(),
+            valid: &|call| oracles::like(api, call, models[&key(call)].clone()),
             holds: &mut holds,
         };
         shrinker.structure();
-        if expense == Expense::Calls {
+        if expense == Expense::Calls && !first.fault.is_injection() {
             shrinker.values();
         }
         result

@@ -4,6 +4,7 @@
 mod afterwards;
 mod cases;
 mod confirm;
+mod examine;
 mod progress;
 mod survey;
 mod triage;
@@ -15,6 +16,7 @@ use std::rc::Rc;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
+pub(crate) use examine::Suspicion;
 pub use progress::Progress;
 pub use survey::{Reach, Survey};
 pub(crate) use trial::Trial;
@@ -25,6 +27,8 @@ use self::triage::Triage;
 use crate::archive::{Archive, Gain, Reading};
 use crate::messages::Refusals;
 use crate::model::{Model, Unique};
+use crate::oracles::Writes;
+use crate::oracles::injection::Probed;
 use crate::replies::{self, Ration};
 use crate::rows::Guide;
 use crate::sources::Sources;
@@ -72,6 +76,10 @@ pub(crate) struct Lab<'a> {
     pub answered: VecDeque<Rc<Trial>>,
     /// Those of them that got a blank reply and failed.
     pub blanks: VecDeque<Rc<Trial>>,
+    pub unexamined: Writes,
+    /// Calls that covered something new, whose text has yet to be followed to the sinks.
+    pub untraced: VecDeque<Rc<Trial>>,
+    pub injection: Probed,
     pub is_seeding: bool,
     pub refusals: Refusals,
     pub sources: Sources,
@@ -122,6 +130,9 @@ impl<'a> Lab<'a> {
             ration: Ration::default(),
             answered: VecDeque::new(),
             blanks: VecDeque::new(),
+            unexamined: Writes::default(),
+            untraced: VecDeque::new(),
+            injection: Probed::default(),
             is_seeding: true,
             remembered: HashMap::new(),
         }
@@ -203,6 +214,7 @@ impl<'a> Lab<'a> {
             && self.ration.allows(test, self.calls())
             && !self.triage.hazards.forbid(self.model.api, test)
             && self.rows.admits(test)
+            && self.injection.allows(self.model.api, test)
     }
 
     fn conclude(
@@ -217,19 +229,14 @@ impl<'a> Lab<'a> {
         if gain == Gain::Covered {
             (self.listener)(Event::Kept(&trial.test))?;
         }
-        self.judge(fresh, observation, gain)?;
+        self.judge(fresh, &observation, gain)?;
         (self.listener)(Event::Progress(&self.tally.progress))?;
         Ok(trial)
     }
 
     /// Runs a test for its findings and its effect on the app, and keeps nothing of it.
     pub fn rehearse(&mut self, test: Test) -> Result<(), Stop> {
-        if !self.may_run(&test) {
-            return Ok(());
-        }
-        let fresh = self.freshen(&test);
-        let observation = self.execute(&fresh.test)?;
-        self.judge(fresh, observation, Gain::Nothing)
+        self.observe(test).map(drop)
     }
 
     /// The trial with only the calls that its last one draws on, if that one then does the same.
@@ -335,6 +342,13 @@ impl<'a> Lab<'a> {
                 self.refusals.offer(operation, &part);
             }
             self.rows.offer(operation, &part, gain);
+            if !step.sent.is_safe() {
+                let is_white_box = self.is_white_box();
+                self.unexamined.offer(operation, &part, gain, is_white_box);
+            }
+            if gain == Gain::Covered && self.is_white_box() {
+                self.untraced.push_back(part.clone());
+            }
             let has_room = gain == Gain::Covered || self.leads.len() < WAITING_LEADS;
             if gain > Gain::Nothing && has_room && !step.feedback.hints.is_empty() {
                 self.leads.push_back(Lead { trial: part, gain });

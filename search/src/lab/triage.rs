@@ -3,11 +3,16 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use tapfuzz_infer::schema::Contract;
+
 use super::cases::Cases;
 use super::{Event, Freshened, Lab};
 use crate::archive::Gain;
 use crate::hazards::Hazards;
-use crate::{Fault, Finding, Moment, Observation, Outcome, Standing, Step, Stop, Test, replies};
+use crate::{
+    Fault, Finding, Moment, Observation, Outcome, Proof, Standing, Step, Stop, Test, oracles,
+    replies,
+};
 
 /// How many of the latest tests, and of the latest that covered something new, are suspected
 /// when the app ends after it has replied.
@@ -34,7 +39,7 @@ impl Lab<'_> {
     pub(super) fn judge(
         &mut self,
         mut fresh: Freshened,
-        observation: Observation,
+        observation: &Observation,
         gain: Gain,
     ) -> Result<(), Stop> {
         let steps = &observation.steps;
@@ -45,7 +50,7 @@ impl Lab<'_> {
             self.note_success(&fresh, index, step);
             match Fault::of(step) {
                 Some(Fault::Crash) => {
-                    crash = Some(self.finding(Fault::Crash, &fresh, &steps[..=index], moment))
+                    crash = Some(self.finding(Fault::Crash, None, &fresh, &steps[..=index], moment))
                 }
                 // The session meets replies that are yet to be built. If the fault is real, a short
                 // test will show it, and that is far cheaper to confirm.
@@ -56,10 +61,11 @@ impl Lab<'_> {
                             .hazards
                             .learn(self.model.api, &fresh.test.calls[index]);
                     }
-                    opened.extend(self.open_case(fault, &fresh, &steps[..=index], moment));
+                    opened.extend(self.open_case(fault, None, &fresh, &steps[..=index], moment));
                 }
                 None => {}
             }
+            opened.extend(self.read_reply(&fresh, &steps[..=index], moment, gain));
         }
         // A finding's test joins the history too, so that a replay of the history meets it.
         if crash.is_some() || !opened.is_empty() || steps.iter().any(Step::may_have_written) {
@@ -84,6 +90,35 @@ impl Lab<'_> {
             }
         }?;
         opened.into_iter().try_for_each(|case| self.confirm(case))
+    }
+
+    /// Opens the cases that the last reply shows by what it says.
+    fn read_reply(
+        &mut self,
+        fresh: &Freshened,
+        steps: &[Step],
+        moment: Moment,
+        gain: Gain,
+    ) -> Vec<usize> {
+        let mut opened = Vec::new();
+        let contract = oracles::contract(self.model.api, steps, gain);
+        for fault in [Fault::StackTrace, Fault::Schema] {
+            if !self.model.looks_for(fault) {
+                continue;
+            }
+            for proof in oracles::proofs(fault, steps, contract.as_ref()) {
+                let Some(case) = self.open_case(fault, Some(proof), fresh, steps, moment) else {
+                    continue;
+                };
+                if let (Fault::Schema, Some(proof)) =
+                    (fault, &mut self.triage.cases.all[case].finding.proof)
+                {
+                    proof.schema = contract.as_ref().map(Contract::write);
+                }
+                opened.push(case);
+            }
+        }
+        opened
     }
 
     /// An app may end some time after the call that doomed it, so each suspect runs again on the
@@ -152,7 +187,7 @@ impl Lab<'_> {
         Ok(has_ended.then(|| {
             (
                 steps.len(),
-                self.finding(Fault::Crash, suspect, &steps, moment),
+                self.finding(Fault::Crash, None, suspect, &steps, moment),
             )
         }))
     }
@@ -161,18 +196,26 @@ impl Lab<'_> {
     pub(super) fn finding(
         &self,
         fault: Fault,
+        proof: Option<Proof>,
         fresh: &Freshened,
         steps: &[Step],
         moment: Moment,
     ) -> Finding {
-        let (calls, step) = (&fresh.test.calls[..steps.len()], &steps[steps.len() - 1]);
-        let kept = Test::needed(calls, |_| false, |index| steps[index].may_have_written());
+        let calls = &fresh.test.calls[..steps.len()];
+        let failing = Proof::failing(proof.as_ref(), steps.len());
+        // The reads of a probe are part of its proof.
+        let is_probe = proof.is_some() && !matches!(fault, Fault::StackTrace | Fault::Schema);
+        let kept = match is_probe {
+            true => (0..calls.len()).collect(),
+            false => Test::needed(calls, |_| false, |index| steps[index].may_have_written()),
+        };
         let test = kept.into_iter().map(|index| &calls[index]).collect();
         Finding {
-            valid: self.valid_call(&calls[steps.len() - 1], &fresh.unique),
+            operation: self.model.operation_name(&steps[failing].sent),
+            valid: self.valid_call(&calls[failing], &fresh.unique),
             unique: fresh.unique.clone(),
             moment,
-            ..Finding::new(fault, self.model.operation_name(&step.sent), step, test)
+            ..Finding::new(fault, proof, steps, test)
         }
         .with_replies(steps, self.executor.usual_replies())
     }

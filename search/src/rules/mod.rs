@@ -34,14 +34,19 @@ pub struct Rules {
     pinned: HashSet<u32>,
     /// The calls that may be sent only about an account that their test has created.
     pub(crate) guarded: Vec<u32>,
+    /// Some calls carry credentials.
+    pub(crate) has_credentials: bool,
 }
 
 impl Rules {
     /// A call that would set our own password or user name is made to set the present one.
     pub fn new(api: &mut Api, wishes: Wishes) -> Result<Rules> {
         let mut rules = Rules::default();
+        // With no account to go by, credentials may come from anywhere.
+        rules.has_credentials = true;
         if let Some(mut identity) = wishes.protect {
             identity.note_recording(api);
+            rules.has_credentials = identity.exists;
             rules.protect(api, &identity);
         }
         for text in wishes.exclude {

@@ -14,7 +14,7 @@ pub(super) enum Risk {
     EndsApp,
 }
 
-const ACCOUNTS: &str = "user account profile me self myself";
+pub(crate) const ACCOUNTS: &str = "user account profile me self myself";
 /// What an account has that a login may hang on.
 const ATTRIBUTES: &str = "email username role status";
 const SESSIONS: &str = "token session";

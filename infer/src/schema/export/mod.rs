@@ -14,6 +14,8 @@ use tapfuzz_traffic::Value;
 
 use self::declared::Components;
 use self::tree::{Node, Written};
+use super::Declared;
+use super::document::INFERRED;
 use crate::{Api, Operation};
 
 /// A document that describes one or more origins.
@@ -58,7 +60,20 @@ fn members<'a>(apis: &[&'a Api]) -> Vec<Member<'a>> {
 fn info(apis: &[&Api]) -> Node {
     let host = apis.iter().find_map(|api| api.origin.split_once("://"));
     let title = host.map_or("API", |(_, host)| host);
-    Node::new().set("title", title).set("version", "0.0.0")
+    let info = Node::new().set("title", title).set("version", "0.0.0");
+    let mut operations = members(apis).into_iter().map(|member| member.operation);
+    info.filled(INFERRED, operations.any(|one| one.promised.is_none()))
+}
+
+/// A document of one operation, whose reply has this schema.
+pub(super) fn contract(schema: &Declared) -> Value {
+    let mut components = Components::default();
+    let way = "paths / get responses 200 content application/json schema";
+    let wrap = |inner, name| Node::new().set(name, inner);
+    let paths = way.rsplit(' ').fold(components.declared(schema), wrap);
+    let schemas = Node::new().set("schemas", components.finish());
+    let document = Node::new().set("openapi", "3.1.0").and(paths);
+    document.set("components", schemas).into()
 }
 
 /// `name` in the characters that the key of a component may have, and numbered if it is `taken`.

@@ -63,11 +63,10 @@ impl Pass {
         let is_foreign = |part, name: &str| part == Part::Cookie || is_credential_name(name);
         let mut parts = Vec::new();
         for part in [Part::Query, Part::Header, Part::Cookie] {
-            let is_held_back = |name: &str| call.is_by_stranger() && is_foreign(part, name);
             let ours = self
                 .fields
                 .iter()
-                .filter(|(kind, name, _)| *kind == part && !is_held_back(name));
+                .filter(|(kind, ..)| *kind == part && !call.is_by_stranger());
             let mut fields = call.part(part).map_or(&[][..], Value::fields).to_vec();
             fields.retain(|(name, _)| {
                 ours.clone().all(|(_, own, _)| own != name)
