@@ -78,10 +78,10 @@ impl Cause {
             frame: proof.frame.clone(),
             party: None,
         };
-        let habit =
-            (proof.common.as_ref()).map(|common| Shared::Habit(format!("{fault} {common}")));
-        let line = || (cause.frame.is_some()).then(|| Shared::Line(cause.clone(), Vec::new()));
-        let shared = habit.or_else(line);
+        let shared = match (&cause.frame, proof.common.clone()) {
+            (Some(_), common) => Some(Shared::Line(cause.clone(), Vec::from_iter(common))),
+            (None, common) => common.map(|common| Shared::Habit(format!("{fault} {common}"))),
+        };
         (cause, shared)
     }
 

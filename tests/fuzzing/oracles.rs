@@ -214,9 +214,12 @@ impl Served {
         let (bench, app) = (Bench::new(&session()), Arc::<Mutex<App>>::default());
         bench.write("schema.json", &schema().to_string());
         bench.write("users.yaml", USERS);
-        // The others show with the recorded values.
-        let needs_odd_value = ["", "lost", "half", "trace", "text for stars"].contains(&bug);
-        let calls = if needs_odd_value { 1500 } else { 700 };
+        let calls = match bug {
+            "lost" => 2500,
+            "" | "half" | "trace" | "text for stars" => 1500,
+            // These show with the recorded values.
+            _ => 700,
+        };
         let shared = app.clone();
         bench.serve(move |request| shared.lock().unwrap().answer(request));
         let served = Served { bench, app, calls };

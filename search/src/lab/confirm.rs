@@ -23,8 +23,9 @@ const REPEATS: usize = 3;
 const ATTEMPTS: usize = 150;
 const DEAR_ATTEMPTS: usize = 4;
 const RESTARTS: usize = 10;
-/// How many restarts all findings may take at the end.
+/// How many restarts all findings may take at the end, and how many if no time limit bounds those.
 const ALL_RESTARTS: usize = 16;
+const UNTIMED_RESTARTS: usize = 6;
 
 /// How a smaller test is tried.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -352,7 +353,8 @@ impl Lab<'_> {
             }
         }
         long.sort_by_key(|&number| std::cmp::Reverse(self.found(number).test.calls.len()));
-        let mut restarts = ALL_RESTARTS;
+        let mut restarts = match self.executor.affords(Expense::SpareRestart) {
+true => ALL_RESTARTS, false => UNTIMED_RESTARTS };
         for number in long {
             let allowed = restarts.min(RESTARTS);
             let mut left = allowed;

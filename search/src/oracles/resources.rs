@@ -18,7 +18,7 @@ use crate::{Fault, Step, Stop, Test, markers};
 /// How many new successes and new refusals of one operation are looked into, and without the agent
 /// how many other successes.
 const LOOKS: u32 = 16;
-const BLIND_LOOKS: u32 = 48;
+const BLIND_LOOKS: u32 = 256;
 /// How many texts of a write are tried as ones that may be anything.
 const FREE_TEXTS: usize = 4;
 
