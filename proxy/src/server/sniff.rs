@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
+use rustls::CipherSuite::TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256;
 use rustls::server::Acceptor;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::time::timeout;
@@ -24,6 +25,8 @@ pub enum Protocol {
     /// TLS that may hold HTTP.
     Tls {
         server_name: Option<String>,
+        /// The client offers a cipher of TLS 1.2 that we have.
+        has_tls12: bool,
     },
     Other,
     /// The client left without a word.
@@ -93,8 +96,12 @@ fn recognise_tls(mut bytes: &[u8]) -> Option<Protocol> {
         let hello = accepted.client_hello();
         let is_http = |name: &[u8]| name == b"h2" || name.starts_with(b"http/1.");
         let server_name = hello.server_name().map(str::to_owned);
+        let has_tls12 = (hello.cipher_suites()).contains(&TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256);
         return Some(match hello.alpn().is_none_or(|mut all| all.any(is_http)) {
-            true => Protocol::Tls { server_name },
+            true => Protocol::Tls {
+                server_name,
+                has_tls12,
+            },
             false => Protocol::Other,
         });
     }

@@ -11,6 +11,7 @@ use http::uri::{Authority, Scheme};
 use hudsucker::Body;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use rustls::ServerConfig;
 use tokio::io::{AsyncBufReadExt, BufReader, copy_bidirectional};
 use tokio_rustls::TlsAcceptor;
 
@@ -123,10 +124,14 @@ impl Shared {
                      in front of it"
                 ));
             }
-            Protocol::Tls { server_name } if tls.is_none() && self.opens(&tunnel, &server_name) => {
+            Protocol::Tls {
+                server_name,
+                has_tls12,
+            } if tls.is_none() && self.opens(&tunnel, &server_name) => {
                 self.spare(&place, origin);
                 let name = server_name.unwrap_or_else(|| tunnel.host.clone());
-                let inside = self.accept_tls(stream, &name).await?;
+                let may_resume = has_tls12 && tunnel.entrance == Entrance::Agent;
+                let inside = self.accept_tls(stream, &name, may_resume).await?;
                 return Box::pin(self.look_inside(inside, tunnel, None, Some(&name))).await;
             }
             _ => self.silence.note(place.clone(), false),
@@ -185,9 +190,12 @@ impl Shared {
         self.picks(name.unwrap_or(&tunnel.host), tunnel.port)
     }
 
-    async fn accept_tls(&self, stream: Sniffed, name: &str) -> Result<Stream> {
+    async fn accept_tls(&self, stream: Sniffed, name: &str, may_resume: bool) -> Result<Stream> {
         let mut tls = self.options.ca.server_tls(name)?;
         if self.answerer.seals() {
+            if may_resume {
+                tls = with_cheap_resumption(&tls)?;
+            }
             // A reply can close its connection only in HTTP/1, so that comes first.
             Arc::make_mut(&mut tls).alpn_protocols.rotate_left(1);
         }
@@ -265,4 +273,16 @@ impl Shared {
             }
         }
     }
+}
+
+/// The same server in TLS 1.2 alone. Each request to a sealed server has a connection of its own,
+/// and only that version resumes a session with no key exchange, which a JVM is slow at.
+fn with_cheap_resumption(tls: &ServerConfig) -> Result<Arc<ServerConfig>> {
+    let mut older = ServerConfig::builder_with_provider(tls.crypto_provider().clone())
+        .with_protocol_versions(&[&rustls::version::TLS12])?
+        .with_no_client_auth()
+        .with_cert_resolver(tls.cert_resolver.clone());
+    older.session_storage = tls.session_storage.clone();
+    older.alpn_protocols.clone_from(&tls.alpn_protocols);
+    Ok(older.into())
 }
