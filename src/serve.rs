@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
-use tapfuzz_jvm_agent::Redirection;
+use tapfuzz_jvm_agent::{Redirection, unfit_runtime};
 use tapfuzz_proxy::{Answerer, Ca, ClientSetup, Listener, Log, Options, Server, Upstream};
 use tapfuzz_traffic::HostFilter;
 
@@ -93,7 +93,14 @@ impl Port {
         };
         let mut setup = ClientSetup::new(&server, &self.ca, &self.trust)?;
         // Where there can be no agent, proxy properties still catch most clients of a JVM.
-        let agent = Redirection::new().ok();
+        let mut agent = Redirection::new().ok();
+        if let Some(cause) = agent.as_ref().and_then(|_| unfit_runtime(program)) {
+            log().line(&format!(
+                "warning: {cause}; proxy properties are set instead, which miss Netty and all \
+                 that a JVM serves"
+            ));
+            agent = None;
+        }
         if let Some(agent) = &agent {
             setup.use_agent(&server, &agent.java_tool_options())?;
         }

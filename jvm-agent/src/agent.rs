@@ -108,6 +108,20 @@ impl Agent {
         self.app.as_ref().map(Jvm::bookmark)
     }
 
+    /// For the start-up of the JVM that has connected last, before `attach`.
+    pub fn start_up_bookmark(&mut self) -> Option<crate::Bookmark> {
+        self.hear_notices();
+        self.others.last().map(Jvm::bookmark)
+    }
+
+    /// The hints that this JVM has given, in their order, even if it has ended.
+    pub fn start_up_hints(&mut self) -> Feedback {
+        self.hear_notices();
+        let jvm = self.others.last_mut();
+        jvm.map(|jvm| jvm.start_up_hints(&mut self.catalog))
+            .unwrap_or_default()
+    }
+
     /// What the app did since `begin`, or since it started if there was no `begin`.
     pub fn end(&mut self) -> Feedback {
         let app = self.app.as_mut();
@@ -148,10 +162,14 @@ impl Agent {
     /// Warnings that have not been given before. They can be had before `attach` too, where they
     /// may explain why the app did not start.
     pub fn notices(&mut self) -> Vec<String> {
+        self.hear_notices();
+        std::mem::take(&mut self.notices)
+    }
+
+    fn hear_notices(&mut self) {
         if let Err(error) = self.collect_notices() {
             self.notices.push(format!("{error:#}"));
         }
-        std::mem::take(&mut self.notices)
     }
 
     pub(crate) fn directory(&self) -> &std::path::Path {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::feedback::{Feedback, Thrown};
 use crate::journal::{Catalog, Journal};
 use crate::records;
-use crate::shared::{Bookmark, IDLE, START_UP, Shared};
+use crate::shared::{Bookmark, IDLE, RECORD_SIZE, START_UP, Shared};
 
 /// How long a handler may run on after its reply and still count for its call.
 const HANDLER_WAIT: Duration = Duration::from_millis(250);
@@ -109,6 +109,21 @@ impl Jvm {
         self.catch_up();
         self.journal.enter_targets(catalog);
         records::feedback(&records, &self.journal, &self.shared)
+    }
+
+    /// The hints of start-up so far, in the order in which they came. Start-up goes on.
+    pub fn start_up_hints(&mut self, catalog: &mut Catalog) -> Feedback {
+        let records = self.shared.records(START_UP);
+        self.catch_up();
+        self.journal.enter_targets(catalog);
+        let mut all = Feedback::default();
+        for (position, record) in records.chunks(RECORD_SIZE).enumerate() {
+            let one = records::feedback(record, &self.journal, &self.shared);
+            let read = one.reads.first().map(|_| (position, all.hints.len()));
+            all.reads.extend(read);
+            all.hints.extend(one.hints);
+        }
+        all
     }
 
     pub fn thrown(&mut self) -> Option<Thrown> {

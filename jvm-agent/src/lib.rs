@@ -7,15 +7,17 @@ mod journal;
 mod jvm;
 mod records;
 mod redirection;
+mod runtime;
 mod settings;
 mod shared;
 
 pub use agent::Agent;
 pub use feedback::{
-    Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Source, Target, TargetId,
-    TargetKind, TextRelation, Thrown,
+    Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Sink, Source, Target, TargetId,
+    TargetKind, TextRelation, Thrown, Use,
 };
 pub use redirection::Redirection;
+pub use runtime::unfit_runtime;
 pub use settings::{Feature, Settings};
 pub use shared::Bookmark;
 

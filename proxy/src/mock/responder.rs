@@ -23,8 +23,9 @@ pub trait Responder: Send + Sync + 'static {
         true
     }
 
-    /// How a connection fails, if it does. Such a JVM asks at each one that would be mocked.
-    fn admit(&self, _host: &str, _port: u16) -> Option<Denial> {
+    /// How a connection fails, if it does. Such a JVM asks at each one that would be mocked. One
+    /// `is_late` if it is made for a call that is over.
+    fn admit(&self, _host: &str, _port: u16, _is_late: bool) -> Option<Denial> {
         None
     }
 }

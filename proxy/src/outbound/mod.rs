@@ -174,7 +174,7 @@ impl Answerer for Gate {
         self.responder.resolves(host)
     }
 
-    fn admit(&self, host: &str, port: u16) -> Option<Denial> {
-        self.responder.admit(host, port)
+    fn admit(&self, host: &str, port: u16, is_late: bool) -> Option<Denial> {
+        self.responder.admit(host, port, is_late)
     }
 }

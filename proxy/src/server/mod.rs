@@ -90,7 +90,7 @@ pub trait Answerer: Send + Sync + 'static {
     }
 
     /// How a connection of such a JVM fails, if it does.
-    fn admit(&self, _host: &str, _port: u16) -> Option<Denial> {
+    fn admit(&self, _host: &str, _port: u16, _is_late: bool) -> Option<Denial> {
         None
     }
 }

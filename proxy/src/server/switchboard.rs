@@ -8,6 +8,7 @@
 //! | `names` | `real`, or `stand-ins` if the agent is to answer look-ups |
 //! | `name HOST` | `known`, `unknown` |
 //! | `connect KIND HOST PORT` | a port of ours that stands for that place, `direct`, `refused`, `unknown`, `timeout` |
+//! | `connect-late KIND HOST PORT` | the same, for work that has outlived its call |
 //! | `send KIND HOST PORT` | for datagrams: `direct`, `barred` |
 //! | `listening ROLE PORT` | `watch` if we want to hear of the port's clients, `ok` |
 //! | `accepted IP PORT CLIENT PORT` | a port of ours to relay the client to, `direct` |
@@ -87,7 +88,10 @@ impl Switchboard {
             ["names"] => "stand-ins",
             ["name", host] if answerer.resolves(host) => "known",
             ["name", _] => "unknown",
-            ["connect", kind, host, port] => return self.connect(place(kind, host, port)?).await,
+            [verb @ ("connect" | "connect-late"), kind, host, port] => {
+                let is_late = verb != "connect";
+                return self.connect(place(kind, host, port)?, is_late).await;
+            }
             ["send", kind, host, port] => self.send(&place(kind, host, port)?),
             ["listening", role, port] if answerer.forwards() => {
                 let role = match role {
@@ -115,7 +119,7 @@ impl Switchboard {
         Ok(answer.into())
     }
 
-    async fn connect(&self, place: Place) -> Result<String> {
+    async fn connect(&self, place: Place, is_late: bool) -> Result<String> {
         let shared = &self.shared;
         if shared.is_own(&place.host, place.port) || !shared.takes(&place) {
             return Ok("direct".into());
@@ -123,7 +127,7 @@ impl Switchboard {
         if place.is_local() && shared.answerer.forwards() {
             shared.options.upstream.served().add_host(&place.host);
         }
-        let failure = match shared.answerer.admit(&place.host, place.port) {
+        let failure = match shared.answerer.admit(&place.host, place.port, is_late) {
             Some(Denial::UnknownHost) => "unknown",
             Some(Denial::TimedOut) => "timeout",
             Some(Denial::Refused) => "refused",

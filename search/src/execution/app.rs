@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use http::Method;
-use tapfuzz_jvm_agent::Agent;
+use tapfuzz_jvm_agent::{Agent, unfit_runtime};
 use tapfuzz_traffic::Request;
 
 use super::Setup;
@@ -27,6 +27,8 @@ pub(super) struct App {
     log: Log,
     /// How many times the app has become ready.
     pub life: u32,
+    /// The time that went into finding replies which the app starts on.
+    pub false_starts: Duration,
     pub notices: Vec<String>,
 }
 
@@ -38,6 +40,14 @@ impl App {
             notices.push(
                 "this tapfuzz was built without the JVM agent, so the run is black-box".into(),
             );
+            wants_agent = false;
+        }
+        if wants_agent && let Some(cause) = unfit_runtime(&setup.command[0]) {
+            ensure!(
+                !names_jvm(&setup.command),
+                "{cause}; run the app on a full JDK, or pass --black-box"
+            );
+            notices.push(format!("{cause}, so the run is black-box"));
             wants_agent = false;
         }
         let outbound = setup
@@ -52,6 +62,7 @@ impl App {
                 .transpose()?,
             log: Log::new(&setup.log),
             life: 0,
+            false_starts: Duration::ZERO,
             notices,
         })
     }
@@ -62,17 +73,41 @@ impl App {
 
     /// Starts the app afresh if it is ours to start, and waits until it is ready.
     pub fn bring_up(&mut self, setup: &Setup, client: &Client) -> Result<(), Stop> {
-        self.relaunch(setup, client)?;
-        self.await_ready(setup, client)?;
+        let (began, mut timeouts) = (Instant::now(), 0);
+        loop {
+            self.relaunch(setup, client)?;
+            match self.await_ready(setup, client) {
+                Ok(()) if !self.mends_start_up(true) => break,
+                Ok(()) => {}
+                Err(Stop::Failed(error)) if self.process.is_some() => {
+                    timeouts += u32::from(self.process_end(Duration::ZERO).is_none());
+                    if timeouts > 1 || !self.mends_start_up(false) {
+                        return Err(anyhow!("{error}{}", self.last_words()).into());
+                    }
+                }
+                Err(stop) => return Err(stop),
+            }
+            self.false_starts = began.elapsed();
+        }
         self.attach(setup)?;
         self.life += 1;
         Ok(())
     }
 
+    /// Whether the app is to start again, on better replies than those that we made up for it.
+    fn mends_start_up(&mut self, is_ready: bool) -> bool {
+        match (&mut self.agent, &self.outbound) {
+            (Some(agent), Some(outbound)) if self.life == 0 => {
+                (outbound.desk).mend_start_up(is_ready, || agent.start_up_hints())
+            }
+            _ => false,
+        }
+    }
+
     /// Ends the app and starts it again, if it is ours to start.
     pub fn relaunch(&mut self, setup: &Setup, client: &Client) -> Result<()> {
         self.process = None;
-        self.desk().inspect(|desk| desk.begin_errand());
+        self.desk().inspect(|desk| desk.begin_life());
         if !setup.command.is_empty() {
             self.launch(setup, client)?;
         }
@@ -146,6 +181,9 @@ impl App {
         };
         let deadline = Instant::now() + timeout;
         loop {
+            if let (Some(agent), Some(outbound), 0) = (&mut self.agent, &self.outbound, self.life) {
+                outbound.desk.follow_start_up(agent.start_up_bookmark());
+            }
             let cause = match client.send(scope, &request) {
                 Ok(reply) if setup.ready.is_none() || reply.status < 400 => return Ok(()),
                 Ok(reply) => format!("it answers {}", reply.status),
@@ -167,18 +205,14 @@ impl App {
                 .as_mut()
                 .map(|process| process.end(Duration::ZERO))
             {
-                Some(Some(how)) => anyhow!(
-                    "the command {how} before {scope} answered{}",
-                    self.last_words()
-                ),
+                Some(Some(how)) => anyhow!("the command {how} before {scope} answered"),
                 _ if Instant::now() < deadline => {
                     client.pause(POLL);
                     continue;
                 }
                 Some(None) => anyhow!(
                     "{scope} was not ready {seconds} s after the command started ({cause}); \
-                     check the port, or raise --ready-timeout{}",
-                    self.last_words()
+                     check the port, or raise --ready-timeout"
                 ),
                 None if is_comeback => anyhow!(
                     "{scope} did not come back within {seconds} s; give the app's command \

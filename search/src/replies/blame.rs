@@ -3,7 +3,7 @@
 use tapfuzz_infer::Part;
 use tapfuzz_traffic::Value;
 
-use super::{Served, Standing, adopt, describe, is_failure};
+use super::{Served, Standing, adopt, describe, is_blank, is_failure, of, set_all};
 use crate::{Finding, Step};
 
 /// The reply that a fault is likeliest to be due to: a failure in the last call, or else the latest
@@ -11,10 +11,9 @@ use crate::{Finding, Step};
 pub(crate) fn suspect(steps: &[Step]) -> Option<&Served> {
     let (last, earlier) = steps.split_last()?;
     let own = || last.replies.iter().rev();
-    let is_changed = |served: &&Served| matches!(served.standing, Standing::Instead(_));
     let earlier = earlier.iter().flat_map(|step| &step.replies).rev();
     let failure = own().find(|served| is_failure(&served.reply));
-    let mut changed = own().chain(earlier).filter(is_changed);
+    let mut changed = own().chain(earlier).filter(|served| served.is_changed());
     failure
         .or_else(|| changed.next())
         .or_else(|| own().find(|served| served.is_odd()))
@@ -28,15 +27,33 @@ impl Finding {
                 Standing::Instead(usual) => Some(usual),
                 _ => None,
             };
-            format!("{} {}", served.name, describe(&served.reply, usual))
+            let kept = if served.is_kept {
+                ", which the app has kept"
+            } else {
+                ""
+            };
+            format!("{} {}{kept}", served.name, describe(&served.reply, usual))
         };
+        // If the request is not at fault, the app may have stored what was made up for another.
+        let is_valid = self.differences().is_some_and(|all| all.is_empty());
+        let mut all = steps.iter().flat_map(|step| &step.replies).rev();
+        let stored = all.find(|served| is_valid && (served.is_odd() || is_blank(&served.reply)));
         let mut finding = Finding {
-            third_party: suspect(steps).map(blame),
+            third_party: suspect(steps).or(stored).map(blame),
             usual_replies,
             ..self
         };
         if finding.test.calls.len() == steps.len() {
             adopt(&mut finding.test, steps);
+        }
+        // A new app has kept nothing, and will ask in the last call if not before.
+        if let Some((call, step)) = finding.test.calls.last_mut().zip(steps.last()) {
+            let mut entries = of(call).to_vec();
+            for served in step.replies.iter().filter(|served| served.is_kept) {
+                entries.retain(|(name, _)| *name != served.name);
+                entries.insert(0, (served.name.clone(), served.reply.clone()));
+            }
+            set_all(call, entries);
         }
         finding
     }

@@ -6,7 +6,7 @@ use super::reply::{self, BODY, HEADER, STATUS};
 
 const FAULT: &str = "fault";
 const STATUSES: [u16; 16] = [
-    200, 201, 202, 204, 500, 404, 400, 401, 403, 409, 422, 429, 502, 503, 504, 302,
+    500, 200, 201, 202, 204, 404, 400, 401, 403, 409, 422, 429, 502, 503, 504, 302,
 ];
 
 /// A failure below HTTP.
@@ -66,7 +66,7 @@ pub(crate) fn is_failure(reply: &Value) -> bool {
     Failure::of(reply).is_some() || reply::status(reply) >= Some(400)
 }
 
-/// All that may come in place of `reply`, whatever its endpoint.
+/// All that may come in place of `reply`, whatever its endpoint. The likeliest is first.
 pub(crate) fn mishaps(reply: &Value, has_agent: bool) -> Vec<Value> {
     let statuses = STATUSES.map(|status| changed(reply, STATUS, Value::Number(status.to_string())));
     let failures = FAILURES.iter().map(|(failure, ..)| *failure);

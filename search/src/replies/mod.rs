@@ -10,6 +10,7 @@ mod failure;
 pub(crate) mod name;
 mod ration;
 mod reply;
+pub(crate) mod standard;
 
 use tapfuzz_infer::{Api, Call, Part, Segment, Shape};
 use tapfuzz_traffic::{Place, Step as Turn, Value};
@@ -18,14 +19,18 @@ pub(crate) use self::blame::suspect;
 pub(crate) use self::failure::{Failure, is_failure, mishaps};
 pub(crate) use self::ration::Ration;
 pub(crate) use self::reply::{
-    BODY, HEADER, blank, describe, from_response, has_blank_body, is_blank, payload, status,
-    to_response,
+    BLANK, BODY, HEADER, blank, describe, from_response, has_blank_body, is_blank, payload, status,
+    to_response, with_body,
 };
 use crate::{Step, Test};
 
 /// Headers that say nothing to an app, or that belong to the body.
 const ROUTINE_HEADERS: &str = "access-control- cache-control cf- content- date expires pragma \
     referrer-policy server strict-transport-security vary via x-content- x-frame- x-xss-";
+
+/// What the name of an exception holds if a client or a parser throws it at a body.
+const UNREADABLE: &str = "ContentType Decod EOF MediaType MessageBody NotReadable Wstx .jackson. \
+    .json. .gson. .moshi. .xml.";
 
 /// One reply that the app got.
 #[derive(Clone, Debug)]
@@ -35,6 +40,8 @@ pub struct Served {
     pub(crate) reply: Value,
     /// The call held just this reply.
     pub(crate) is_own: bool,
+    /// It was served in an earlier call, and the app has not asked again. Only a finding holds it.
+    pub(crate) is_kept: bool,
     pub(crate) standing: Standing,
 }
 
@@ -52,6 +59,10 @@ pub(crate) enum Standing {
 }
 
 impl Served {
+    pub(crate) fn is_changed(&self) -> bool {
+        matches!(self.standing, Standing::Instead(_))
+    }
+
     /// Whether the app has reason to blame the third party.
     pub(crate) fn is_odd(&self) -> bool {
         self.standing != Standing::Usual || is_failure(&self.reply)
@@ -72,6 +83,16 @@ impl Step {
 
     pub(crate) fn met_failure(&self) -> bool {
         self.replies.iter().any(|served| is_failure(&served.reply))
+    }
+
+    /// Whether the exception of this class is the app's client turning down a reply: one that has
+    /// failed, or that we have made into a redirect or into what cannot be read.
+    pub(crate) fn rejects_reply(&self, class: Option<&str>) -> bool {
+        let is_unread = class.is_some_and(|c| UNREADABLE.split(' ').any(|word| c.contains(word)));
+        let mut odd = self.replies.iter().filter(|served| served.is_odd());
+        let is_bad = odd.any(|served| is_unread || status(&served.reply) >= Some(300));
+        // The app may have dealt with the reply, and then met a fault of its own.
+        (is_bad || self.met_failure()) && !class.is_some_and(|c| c.starts_with("java.lang."))
     }
 
     /// Whether a failure of the call is what the replies that we gave it called for.
@@ -118,7 +139,7 @@ pub(crate) fn adopt(test: &mut Test, steps: &[Step]) {
         let kept = step
             .replies
             .iter()
-            .filter(|served| served.standing != Standing::Excess);
+            .filter(|served| served.standing != Standing::Excess && !served.is_kept);
         let entries = kept.map(|served| {
             // The call's own may have links to earlier calls.
             let own = of(call).iter().find(|(name, _)| *name == served.name);

@@ -10,9 +10,9 @@ pub(crate) const HEADER: &str = "header";
 pub(crate) const BODY: &str = "body";
 
 const CONTENT_TYPE: &str = "content-type";
-const JSON: &str = "application/json";
+pub(super) const JSON: &str = "application/json";
 /// A text, so that an app which compares it shows where it went, and one that JSON parsers take.
-const BLANK: &str = "{}";
+pub(crate) const BLANK: &str = "{}";
 /// A larger body is served as it is, since every test would carry a copy of its tree.
 const LARGEST_TREE: usize = 128 << 10;
 const SHOWN_CHANGES: usize = 3;
@@ -42,6 +42,17 @@ pub(crate) fn blank(request: &Request) -> Value {
         .min_by_key(|media| !media.contains("json"))
         .unwrap_or(JSON);
     new(200, typed(media_type), Value::String(BLANK.into()))
+}
+
+/// `reply` with another body. Its media type stays if it has `word` in it, and is else `otherwise`.
+pub(crate) fn with_body(reply: &Value, body: Value, word: &str, otherwise: &str) -> Value {
+    let mut header = reply.field(HEADER).map_or(&[][..], Value::fields).to_vec();
+    let fits = |media: &Value| media.text().is_some_and(|media| media.contains(word));
+    header.retain(|(name, media)| name != CONTENT_TYPE || fits(media));
+    if header.iter().all(|(name, _)| name != CONTENT_TYPE) {
+        header.push((CONTENT_TYPE.into(), Value::String(otherwise.into())));
+    }
+    new(status(reply).unwrap_or(200), Value::Object(header), body)
 }
 
 pub(crate) fn has_blank_body(reply: &Value) -> bool {
@@ -125,7 +136,7 @@ pub(crate) fn describe(reply: &Value, usual: Option<&Value>) -> String {
         return failure.wording().into();
     }
     let mut changes = Vec::new();
-    for part in [HEADER, BODY] {
+    for part in [BODY, HEADER] {
         let old = usual.and_then(|usual| usual.field(part));
         if old.is_some() || part == BODY {
             note_changes(part.into(), old, reply.field(part), &mut changes);

@@ -8,11 +8,15 @@ use tapfuzz_traffic::{Place, Step, Value};
 
 use super::conform::{conform, marker};
 use super::knob::Part;
+use super::structure::is_document;
 use super::{Edit, Spot, texts};
 use crate::lab::{Lab, Trial};
 use crate::model::{Field, Model};
-use crate::replies::{self, HEADER};
+use crate::replies::{self, BLANK, BODY, HEADER};
 use crate::{Stop, Test};
+
+/// The keyword of a schema that is for XML. It names the root, or is empty if any will do.
+pub(super) const XML: &str = "xml";
 
 pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
     match need {
@@ -20,14 +24,78 @@ pub(super) fn edits(test: &Test, fields: &[Field], need: &Need) -> Vec<Edit> {
             source: Source::Header,
             name,
         } => with_header(test, &name.to_ascii_lowercase()),
+        Need::Fits {
+            seen: Seen::Document(seen),
+            schema,
+        } => as_xml(test, seen, schema),
+        Need::Member { key, members } if members.iter().all(|member| member == BLANK) => {
+            as_form(test, key)
+        }
         _ => as_text(test, fields, need),
     }
 }
 
-/// An object or an array that fits one of the agent's schemas.
-pub(crate) fn instance(schema: &str, name: &str) -> Option<Value> {
+/// `reply` with a body that fits one of the agent's schemas, if that is of an object or an array.
+pub(crate) fn formed(reply: &Value, schema: &str, name: &str) -> Option<Value> {
     let schema = Value::from_json(schema.as_bytes(), 64).ok()?;
-    Some(conform(&schema, &Value::Null, name)).filter(|value| !value.is_leaf())
+    let nothing = Value::Object(Vec::new());
+    let old = reply.field(BODY).filter(|body| !body.is_leaf());
+    let Some(root) = schema.field(XML).and_then(Value::text) else {
+        let body = conform(&schema, old.unwrap_or(&nothing), name);
+        return (!body.is_leaf())
+            .then(|| replies::with_body(reply, body, "json", "application/json"));
+    };
+    let is_xml = replies::payload(reply).starts_with(b"<");
+    let old = old.and_then(|body| body.fields().first().filter(|_| is_xml));
+    let (root, content) = match old {
+        // A recorded document has prefixes of its own.
+        Some((own, content)) if root.is_empty() || local_name(own) == local_name(root) => {
+            (own.as_str(), content)
+        }
+        _ if root.is_empty() => ("reply", &nothing),
+        _ => (root, &nothing),
+    };
+    let body = Value::Object(vec![(root.into(), conform(&schema, content, name))]);
+    Some(replies::with_body(reply, body, "xml", "application/xml"))
+}
+
+fn local_name(name: &str) -> &str {
+    name.rsplit(':').next().unwrap_or(name)
+}
+
+/// One edit for each reply to the last call that `change` makes another of.
+fn with_replies(test: &Test, change: impl Fn(&str, &Value) -> Option<Value>) -> Vec<Edit> {
+    let call = test.calls.len() - 1;
+    let edits = replies::of(test.last()).iter().filter_map(|(name, reply)| {
+        let new = change(name, reply).filter(|new| new != reply && !replies::is_failure(reply))?;
+        let keys = [Area::Replies.name(), name, BODY];
+        let (place, part) = (
+            Place(keys.map(|key| Step::Key(key.into())).into()),
+            Part::Text,
+        );
+        Some(Edit {
+            test: replies::with(test, call, name, Some(new)),
+            changed: Spot { call, place, part },
+        })
+    });
+    edits.collect()
+}
+
+fn as_xml(test: &Test, seen: &str, schema: &str) -> Vec<Edit> {
+    let is_xml = Value::from_json(schema.as_bytes(), 64).is_ok_and(|s| s.field(XML).is_some());
+    with_replies(test, |name, reply| {
+        let is_read = || is_document(&String::from_utf8_lossy(&replies::payload(reply)), seen);
+        (is_xml && is_read()).then(|| formed(reply, schema, name))?
+    })
+}
+
+/// Read as a form, a blank body is one key, or none if the parser wants a `=`.
+fn as_form(test: &Test, key: &str) -> Vec<Edit> {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    let body = Value::from_pairs([(key, marker(key).to_string())]);
+    with_replies(test, |_, reply| {
+        replies::has_blank_body(reply).then(|| replies::with_body(reply, body.clone(), FORM, FORM))
+    })
 }
 
 /// The app may have asked a reply for the header that it missed.

@@ -9,6 +9,7 @@ mod knob;
 mod line;
 mod moment;
 mod numbers;
+pub(crate) mod start_up;
 mod structure;
 mod texts;
 mod views;
@@ -20,7 +21,7 @@ use tapfuzz_infer::Part as Area;
 use tapfuzz_jvm_agent::{Hint, Need, Relation, TargetId};
 use tapfuzz_traffic::{Place, Step, Value};
 
-pub(crate) use self::answers::{fill_blanks, instance};
+pub(crate) use self::answers::{fill_blanks, formed};
 pub(crate) use self::conform::{conform, set};
 pub(crate) use self::descent::descend_next;
 use self::gather::Gathering;

@@ -65,9 +65,11 @@ impl Answers {
                 .insert((operation, name.clone(), trial.succeeded))
             {
                 let others = mishaps(reply, lab.is_white_box()).into_iter();
-                let tests = others.map(|other| replies::with(test, last, name, Some(other)));
-                route.insert(at, Halt::Tests(tests.collect()));
-                at += 1;
+                let mut tests = others.map(|other| replies::with(test, last, name, Some(other)));
+                // Bad replies that escape at one line are one finding, and the first is its example.
+                route.push_front(Halt::Tests(Vec::from_iter(tests.next())));
+                route.insert(at + 1, Halt::Tests(tests.collect()));
+                at += 2;
             }
         }
         route.extend(last_of_all);

@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::isolation::{clients_jar, is_isolated, packets_that_left};
 use super::{App, CLIENTS};
+use crate::support::{Bench, call, is_thorough};
 
 #[test]
 fn every_client_is_mocked_and_recorded() {
@@ -59,4 +60,27 @@ fn every_client_is_mocked_and_recorded() {
     let file = folder.path().join("both.har");
     tapfuzz_traffic::har::read(&file, &Default::default(), &mut keep, &mut |_| ()).unwrap();
     assert_eq!(recorded, expected);
+}
+
+#[test]
+fn a_runtime_that_takes_no_agent_is_mocked_by_properties_and_refused_for_fuzzing() {
+    clients_jar();
+    if !is_thorough() || !is_isolated() {
+        return;
+    }
+    let entry = call("GET https://config.test/flags", Value::Null, json!(7));
+    let bench = Bench::new(&[entry]);
+    let modules = "java.base,java.xml,jdk.crypto.ec,jdk.httpserver";
+    let mut jlink = Command::new("jlink");
+    jlink.args(["--add-modules", modules, "--output"]);
+    assert!(jlink.arg(bench.path("jre")).status().unwrap().success());
+    let [java, jar] = [&bench.path("jre/bin/java"), clients_jar()].map(|p| p.display().to_string());
+    // With no port, the app ends after its first request.
+    let app = [java, "-jar".into(), jar];
+
+    let mocked = bench.run("mock app.har", &app);
+    assert!(mocked.stderr.contains("lacks the module java.instrument"));
+    mocked.prints("started with 7");
+    let fuzzed = bench.run("fuzz --target URL", &app);
+    fuzzed.fails(&["java.instrument", "--black-box"]);
 }

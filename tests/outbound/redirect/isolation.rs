@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use crate::support::{fixture_jar, is_thorough};
+
 /// A documentation address that loopback has there too, to stand for another host.
 pub const REMOTE: &str = "192.0.2.1";
 const INSIDE: &str = "TAPFUZZ_TEST_IS_ISOLATED";
@@ -56,10 +58,7 @@ pub fn clients_jar() -> &'static Path {
     static JAR: LazyLock<PathBuf> = LazyLock::new(|| {
         let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/clients");
         if env::var_os(INSIDE).is_none() {
-            let mut maven = Command::new("mvn");
-            maven.args(["--batch-mode", "--quiet", "package"]);
-            maven.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1");
-            assert!(maven.current_dir(&project).status().unwrap().success());
+            fixture_jar("clients", None);
         }
         project.join("target/app.jar")
     });
@@ -68,7 +67,7 @@ pub fn clients_jar() -> &'static Path {
 
 /// Each `java` with its version: the default one, and in a thorough run those of `TAPFUZZ_TEST_JDKS`.
 pub fn jdks() -> Vec<(PathBuf, u32)> {
-    let listed = env::var_os("TAPFUZZ_TEST_THOROUGH").and(env::var_os("TAPFUZZ_TEST_JDKS"));
+    let listed = env::var_os("TAPFUZZ_TEST_JDKS").filter(|_| is_thorough());
     let others = listed.iter().flat_map(env::split_paths);
     let all = ["java".into()].into_iter();
     let with_version = |java: PathBuf| {

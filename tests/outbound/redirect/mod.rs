@@ -54,7 +54,7 @@ impl Responder for Echo {
         host != "nowhere.test"
     }
 
-    fn admit(&self, _: &str, _: u16) -> Option<Denial> {
+    fn admit(&self, _: &str, _: u16, _: bool) -> Option<Denial> {
         *self.denial.lock().unwrap()
     }
 }

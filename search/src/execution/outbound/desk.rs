@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use tapfuzz_infer::{Api, Call};
-use tapfuzz_jvm_agent::Bookmark;
+use tapfuzz_infer::{Api, Call, Part};
+use tapfuzz_jvm_agent::{Bookmark, Feedback};
 use tapfuzz_proxy::mock::{Denial, Fault, Incoming, Outcome, Reply, Responder};
 use tapfuzz_traffic::{Limits, Request, Response, Value};
 
 use super::endpoints::{Caller, Endpoints};
 use super::habits::Habits;
+use super::kept::Kept;
+use super::start_up::StartUp;
 use super::streams::Given;
 use super::usual::{Known, Usual};
 use super::{Mocks, streams};
@@ -36,6 +38,11 @@ struct State {
     usual: Usual,
     echoes: Echoes,
     habits: Habits,
+    kept: Kept,
+    /// Until the app is first ready.
+    start_up: Option<StartUp>,
+    /// A finding is being run again, so its test gets just the replies that it has.
+    is_checking: bool,
     shift: Option<Shift>,
 }
 
@@ -63,6 +70,9 @@ impl Desk {
             usual: Usual::new(setup, mocks)?,
             echoes: Echoes::default(),
             habits: Habits::default(),
+            kept: Kept::default(),
+            start_up: Some(StartUp::default()),
+            is_checking: false,
             shift: None,
         })))
     }
@@ -79,15 +89,46 @@ impl Desk {
     }
 
     /// Starts the recorded order afresh. Tells whether the app should start afresh too, because it
-    /// has kept a blank reply, and we now know a better one.
+    /// has kept a reply that its calls fail on, and we know a better one.
     pub fn begin_test(&self) -> bool {
-        let State { usual, habits, .. } = &mut *self.state();
-        usual.rewind();
-        let kept = habits.take_kept();
-        for (endpoint, schema) in &kept {
-            usual.give_form(endpoint, schema);
+        let state = &mut *self.state();
+        state.usual.rewind();
+        let forms = state
+            .is_searching()
+            .then(|| state.kept.take_restart())
+            .flatten();
+        for (endpoint, schema) in forms.iter().flatten() {
+            state.usual.give_form(endpoint, schema);
         }
-        !kept.is_empty()
+        forms.is_some()
+    }
+
+    pub fn set_checking(&self, is_on: bool) {
+        self.state().is_checking = is_on;
+    }
+
+    /// The app is about to start.
+    pub fn begin_life(&self) {
+        let mut state = self.state();
+        state.kept.begin_life();
+        state.habits.begin_life();
+    }
+
+    /// The log of the JVM that is starting, once there is one.
+    pub fn follow_start_up(&self, bookmark: Option<Bookmark>) {
+        if let Some(start_up) = &mut self.state().start_up {
+            start_up.bookmark = bookmark;
+        }
+    }
+
+    /// Tells whether the app should be started again, since its `hints` have led to better replies.
+    pub fn mend_start_up(&self, is_ready: bool, hints: impl FnOnce() -> Feedback) -> bool {
+        let State {
+            start_up, usual, ..
+        } = &mut *self.state();
+        start_up.take_if(|start_up| !start_up.mend(usual, is_ready, hints));
+        usual.rewind();
+        start_up.is_some()
     }
 
     /// What the app asks from now on is for its start-up or a login.
@@ -97,8 +138,8 @@ impl Desk {
 
     pub fn begin(&self, call: &Call, bookmark: Option<Bookmark>) {
         let mut state = self.state();
-        state.habits.is_idle = false;
-
+        state.habits.begin_call();
+        state.start_up = None;
         state.shift = Some(Shift {
             caller: state.endpoints.caller(call),
             script: replies::of(call).to_vec(),
@@ -120,15 +161,28 @@ impl Desk {
         let shift = state.shift.take().unwrap_or_default();
         replies::set_all(&mut step.sent, shift.sent);
         step.replies = shift.served;
-        let State { usual, habits, .. } = &mut *state;
-        streams::trace(step, &shift.bodies, |body, schema| {
-            if usual.is_learning && usual.is_blank(&body.endpoint) {
-                habits.note_blank_read(&body.endpoint, schema);
-            }
-        });
+        let State {
+            usual,
+            habits,
+            kept,
+            is_checking,
+            ..
+        } = &mut *state;
+        let blamed = kept.note_call(step, &shift.script, *is_checking);
+        let has_body = step.sent.part(Part::Body).is_some();
+        streams::trace(
+            &mut step.feedback,
+            has_body,
+            &shift.bodies,
+            |body, schema| {
+                if usual.is_blank(&body.endpoint) {
+                    kept.note_blank_read(&body.endpoint, schema.into());
+                }
+            },
+        );
         usual.learn(step);
-        habits.note_call(step);
         habits.is_idle = !step.met_failure();
+        step.replies.splice(..0, blamed);
     }
 
     pub fn usual_replies(&self) -> Value {
@@ -140,7 +194,7 @@ impl Desk {
     }
 
     pub fn notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.state().usual.notices)
+        self.state().usual.take_notices()
     }
 
     /// The failure of the next request that the call has for a host, if it comes that early. From
@@ -162,6 +216,7 @@ impl Desk {
             name: name.clone(),
             reply: reply.clone(),
             is_own: true,
+            is_kept: false,
             standing: known.standing_of(reply, &Value::Null),
         };
         let sent = served.reply.clone();
@@ -183,9 +238,22 @@ impl State {
     fn answer(&mut self, incoming: &Incoming) -> Reply {
         let in_call = self.shift.is_some();
         let mut shift = self.shift.take().unwrap_or_default();
+        if let Some(start_up) = &mut self.start_up {
+            shift.bookmark = start_up.bookmark.take();
+        }
         let reply = self.serve(&mut shift, &incoming.request);
-        self.shift = in_call.then_some(shift);
+        match &mut self.start_up {
+            Some(start_up) => {
+                start_up.bookmark = shift.bookmark;
+                start_up.note(shift.bodies);
+            }
+            None => self.shift = in_call.then_some(shift),
+        }
         reply
+    }
+
+    fn is_searching(&self) -> bool {
+        self.usual.is_learning && !self.is_checking
     }
 
     fn serve(&mut self, shift: &mut Shift, request: &Request) -> Reply {
@@ -194,21 +262,27 @@ impl State {
         let names = shift.script.iter().map(|(name, _)| &**name);
         let endpoint =
             (self.endpoints).name(request, &shift.caller, names.chain(self.usual.given()));
-        self.habits.note_request(&endpoint, shift.caller.id);
+        self.kept.note_request(&endpoint);
         let mut apart = Shift::default();
-        let shift = if self.habits.is_background(&endpoint) {
-            &mut apart
-        } else {
-            shift
-        };
+        let is_in_step = self.start_up.is_some() || self.habits.is_in_step(&endpoint, request);
+        let shift = if is_in_step { shift } else { &mut apart };
         let earlier = shift.asked.remove(&endpoint);
         let count = earlier.as_ref().map_or(1, |(count, ..)| count + 1);
         let name = name::numbered(&endpoint, count.min(NUMBERED));
-        let known = self.usual.find(shift.caller.id, &endpoint, request, &asked);
+        let is_provoked = shift.served.iter().any(Served::is_changed);
+        let mut known = (self.usual).find(shift.caller.id, &endpoint, request, &asked, is_provoked);
+        // The pages that an app fetches as it starts have to end too, and it may not survive a reset.
+        if !matches!(known, Known::Recorded(..))
+            && self.habits.count_at_start(&endpoint) > MOST_REPEATS
+        {
+            known = Known::Guess(replies::blank(request));
+        }
 
         let own = shift.script.iter().find(|(own, _)| *own == name);
         // A blank reply was never chosen, so it gives way to what has been learned since.
-        let own = own.filter(|(_, reply)| !(self.usual.is_learning && replies::is_blank(reply)));
+        let own = own.filter(|(_, reply)| {
+            !(self.is_searching() && (replies::is_blank(reply) || self.kept.is_pinned(&endpoint)))
+        });
         let is_recorded = matches!(known, Known::Recorded(..));
         let mut reply = match (own, earlier) {
             (Some((_, own)), _) if count <= NUMBERED || !is_recorded => own.clone(),
@@ -224,6 +298,7 @@ impl State {
         let mut served = Served {
             name,
             is_own: own.is_some_and(|(_, own)| *own == reply),
+            is_kept: false,
             standing: known.standing_of(&reply, &asked),
             reply: reply.clone(),
         };
@@ -297,7 +372,11 @@ impl Responder for Desk {
         self.early_failure(host, None).is_none()
     }
 
-    fn admit(&self, host: &str, port: u16) -> Option<Denial> {
+    fn admit(&self, host: &str, port: u16, is_late: bool) -> Option<Denial> {
+        self.state().habits.note_connection(host, is_late);
+        if is_late {
+            return None;
+        }
         Some(match self.early_failure(host, Some(port))? {
             Failure::UnknownHost => Denial::UnknownHost,
             Failure::ConnectTimeout => Denial::TimedOut,

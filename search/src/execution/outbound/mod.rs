@@ -4,6 +4,8 @@ mod desk;
 mod endpoints;
 mod habits;
 mod harvest;
+mod kept;
+mod start_up;
 mod streams;
 mod usual;
 

@@ -4,10 +4,7 @@
 //! to a third party is of that party's reply, unless the reply has been read already.
 
 use bytes::Bytes;
-use tapfuzz_infer::Part;
-use tapfuzz_jvm_agent::{Hint, Need, Seen};
-
-use crate::Step;
+use tapfuzz_jvm_agent::{Feedback, Hint, Need, Seen};
 
 /// How much of a text the agent passes on.
 const SEEN_CHARACTERS: usize = 1024;
@@ -21,8 +18,13 @@ pub(super) struct Given {
 }
 
 /// Turns the hints about such streams into hints about documents, and tells `on_read` by which
-/// schema each body was read.
-pub(super) fn trace(step: &mut Step, bodies: &[Given], mut on_read: impl FnMut(&Given, &str)) {
+/// schema each body was read. If the call `has_body`, one of the streams may be that.
+pub(super) fn trace(
+    feedback: &mut Feedback,
+    has_body: bool,
+    bodies: &[Given],
+    mut on_read: impl FnMut(&Given, &str),
+) {
     let Some(first) = bodies.first().map(|body| body.position) else {
         return;
     };
@@ -37,8 +39,7 @@ pub(super) fn trace(step: &mut Step, bodies: &[Given], mut on_read: impl FnMut(&
         .iter()
         .map(|body| (body, start(&body.bytes)))
         .collect();
-    let mut awaits_request = step.sent.part(Part::Body).is_some();
-    let feedback = &mut step.feedback;
+    let mut awaits_request = has_body;
     let mut reads = feedback.reads.clone();
     reads.sort_unstable();
     let mut traced = Vec::new();
@@ -72,7 +73,7 @@ pub(super) fn trace(step: &mut Step, bodies: &[Given], mut on_read: impl FnMut(&
                 },
             });
             let hints: Vec<_> = hints.collect();
-            if hints.is_empty() && step.sent.part(Part::Body).is_some() {
+            if hints.is_empty() && has_body {
                 awaits_request = false;
                 continue;
             }

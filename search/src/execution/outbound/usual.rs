@@ -12,7 +12,7 @@ use tapfuzz_traffic::{Limits, Request, Response, Value, is_credential_name};
 use super::Mocks;
 use super::harvest::Harvest;
 use crate::execution::Setup;
-use crate::replies::{self, Standing, echo, name};
+use crate::replies::{self, Standing, echo, name, standard};
 use crate::{Step, solve};
 
 /// A larger reply is not learned, since the search makes large values only to try limits.
@@ -20,7 +20,7 @@ const LARGEST_LESSON: usize = 16 << 10;
 const MOST_LESSONS: usize = 4096;
 /// How much of the usual replies a finding holds.
 const SAVED_BYTES: usize = 512 << 10;
-const MOST_NOTICES: usize = 8;
+const MOST_NOTICES: usize = 32;
 
 pub(super) struct Usual {
     limits: Limits,
@@ -36,6 +36,8 @@ pub(super) struct Usual {
     secrets: BTreeSet<String>,
     noticed: BTreeSet<String>,
     pub notices: Vec<String>,
+    /// The origins that have got a made-up reply since the last notices.
+    unrecorded: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -114,6 +116,7 @@ impl Usual {
             secrets: BTreeSet::new(),
             noticed: BTreeSet::new(),
             notices: Vec::new(),
+            unrecorded: Vec::new(),
         })
     }
 
@@ -125,13 +128,15 @@ impl Usual {
         self.recording.reset(None);
     }
 
-    /// `asked` is the request as [`echo::value_of`] gives it.
+    /// `asked` is the request as [`echo::value_of`] gives it. It `is_provoked` if it comes after a
+    /// reply that we have changed, so that no recording could be expected to have it.
     pub fn find(
         &mut self,
         call: Option<u32>,
         endpoint: &str,
         request: &Request,
         asked: &Value,
+        is_provoked: bool,
     ) -> Known {
         if let Some(response) = self.real(endpoint, request) {
             let mut reply = replies::from_response(&response, &self.limits);
@@ -140,13 +145,13 @@ impl Usual {
             return Known::Recorded(reply, response);
         }
         if !self.best.contains_key(endpoint) && self.best.len() < MOST_LESSONS {
-            let (reply, merit) = (replies::blank(request), (false, 0));
+            let reply = standard::reply(request, asked).unwrap_or_else(|| replies::blank(request));
+            let merit = (false, 0);
             self.best.insert(endpoint.into(), Lesson { reply, merit });
             let (_, origin, _) = name::parts(endpoint);
-            let text = format!(
-                "the app calls {origin}, and the replies that no recording has are made up; --mock gives real ones"
-            );
-            self.notice(origin, text);
+            if !is_provoked && self.is_news(origin) {
+                self.unrecorded.push(origin.into());
+            }
         }
         match self.remembered(call, endpoint) {
             Known::Guess(Value::Null) => Known::Guess(replies::blank(request)),
@@ -195,7 +200,10 @@ impl Usual {
         self.harvest
             .reply(endpoint, request)
             .unwrap_or_else(|cause| {
-                self.notice(endpoint, format!("cannot harvest {endpoint}: {cause:#}"));
+                if self.is_news(endpoint) {
+                    self.notices
+                        .push(format!("cannot harvest {endpoint}: {cause:#}"));
+                }
                 None
             })
     }
@@ -265,19 +273,43 @@ impl Usual {
             .is_some_and(|lesson| replies::is_blank(&lesson.reply))
     }
 
-    /// Replaces the body of an endpoint's reply with one that fits a schema.
-    pub fn give_form(&mut self, endpoint: &str, schema: &str) {
-        let lesson = self.best.get_mut(endpoint);
-        let body = lesson.and_then(|lesson| lesson.reply.field_mut(replies::BODY));
-        if let Some((body, new)) = body.zip(solve::instance(schema, endpoint)) {
-            *body = new;
+    /// The reply of an endpoint, unless it is a real one or a saved finding's.
+    pub fn made_up(&self, endpoint: &str) -> Option<&Value> {
+        let lesson = self
+            .best
+            .get(endpoint)
+            .filter(|lesson| lesson.merit != REAL);
+        let lesson = lesson.filter(|_| self.given().all(|name| name != endpoint));
+        Some(&lesson?.reply)
+    }
+
+    pub fn replace(&mut self, endpoint: &str, reply: Value) {
+        if let Some(lesson) = self.best.get_mut(endpoint) {
+            lesson.reply = reply;
         }
     }
 
-    fn notice(&mut self, subject: &str, text: String) {
-        if self.noticed.len() < MOST_NOTICES && self.noticed.insert(subject.into()) {
-            self.notices.push(text);
+    /// Makes an endpoint's reply fit a schema.
+    pub fn give_form(&mut self, endpoint: &str, schema: &str) {
+        let old = self.made_up(endpoint);
+        if let Some(new) = old.and_then(|old| solve::formed(old, schema, endpoint)) {
+            self.replace(endpoint, new);
         }
+    }
+
+    fn is_news(&mut self, subject: &str) -> bool {
+        self.noticed.len() < MOST_NOTICES && self.noticed.insert(subject.into())
+    }
+
+    pub fn take_notices(&mut self) -> Vec<String> {
+        let origins = std::mem::take(&mut self.unrecorded).join(", ");
+        let made_up = (!origins.is_empty()).then(|| {
+            format!(
+                "the app calls {origins}, and the replies that no recording has are made up; \
+                 --mock gives real ones"
+            )
+        });
+        made_up.into_iter().chain(self.notices.drain(..)).collect()
     }
 
     /// The reply of each endpoint, those first that were asked first.

@@ -112,12 +112,7 @@ impl Structure<'_> {
         let has_body = self.last().part(Area::Body).is_some();
         let is_source = |field: &&Field| match (seen, field.value) {
             (Seen::Document(seen), value) => {
-                let is_it = |text: &str| {
-                    text.trim()
-                        .chars()
-                        .take(SEEN_CHARACTERS)
-                        .eq(seen.trim().chars())
-                };
+                let is_it = |text: &str| is_document(text, seen);
                 let is_whole = is_body(field) || replies::is_body(&field.place);
                 value.text().is_some_and(is_it) || (is_whole && is_it(&value.to_json()))
             }
@@ -156,7 +151,13 @@ impl Structure<'_> {
     }
 }
 
-fn is_seen(value: &Value, seen: &Seen) -> bool {
+/// Whether a text is the one whose start the agent has `seen`.
+pub(in crate::solve) fn is_document(text: &str, seen: &str) -> bool {
+    let start = text.trim().chars().take(SEEN_CHARACTERS);
+    start.eq(seen.trim().chars())
+}
+
+pub(in crate::solve) fn is_seen(value: &Value, seen: &Seen) -> bool {
     let number = |text: &str| text.parse::<f64>().ok();
     match (seen, value) {
         (Seen::Null, Value::Null) => true,

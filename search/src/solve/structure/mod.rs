@@ -7,6 +7,8 @@ use tapfuzz_infer::{Call, Part as Area};
 use tapfuzz_jvm_agent::{Feature, Need, Source};
 use tapfuzz_traffic::{Content, Place, Step, Value};
 
+pub(super) use self::fit::{is_document, is_seen};
+use super::answers::XML;
 use super::conform::{self, conform, marker};
 use super::knob::Part;
 use super::{Edit, Spot, texts, views};
@@ -45,8 +47,8 @@ impl Structure<'_> {
         let mut edits = match need {
             Need::Input { source, name } => Vec::from_iter(self.input(*source, name)),
             Need::Fits { seen, schema } => match Value::from_json(schema.as_bytes(), 64) {
-                Ok(schema) => self.fit(seen, &schema),
-                Err(_) => Vec::new(),
+                Ok(schema) if schema.field(XML).is_none() => self.fit(seen, &schema),
+                _ => Vec::new(),
             },
             Need::Member { key, members } => self.missing_key(key, members),
             _ => Vec::new(),

@@ -27,13 +27,29 @@ public final class Network {
   private static final int NAME_SERVICE = 53;
   private static final String DIRECT = "direct";
 
+  /**
+   * A task that is older may be a worker that the app started on first use, and serves all calls.
+   */
+  private static final long ERRAND_NANOS = 2_000_000_000L;
+
   private static final ThreadLocal<Boolean> isDatagram = new ThreadLocal<>();
   private static volatile Databases databases;
+  private static volatile boolean hasCalledOut;
 
   private Network() {}
 
   public static void allow(Databases known) {
     databases = known;
+  }
+
+  /** Whether a connection has been handed to the mock server, so that replies may be read. */
+  public static boolean hasCalledOut() {
+    return hasCalledOut;
+  }
+
+  /** Like {@link Outcomes#call}, but start-up counts too once it has asked a third party. */
+  public static long readingCall() {
+    return hasCalledOut && Log.call() == Shared.START_UP ? Shared.START_UP : Outcomes.call();
   }
 
   public static void listening(Object server, SocketAddress asked) throws IOException {
@@ -66,7 +82,16 @@ public final class Network {
     }
     return Switchboard.isConnecting()
         ? new InetSocketAddress(address, port)
-        : route("connect", address, port);
+        : route(isLate() ? "connect-late" : "connect", address, port);
+  }
+
+  /** Whether this thread does what a call has left to a pool, and that call is over. */
+  private static boolean isLate() {
+    Tasks.Task task = isMeasured() ? Tasks.current() : null;
+    return task != null
+        && task.pool != null
+        && !task.isAwaited()
+        && System.nanoTime() - task.created < ERRAND_NANOS;
   }
 
   public static SocketAddress sending(SocketAddress target) throws IOException {
@@ -95,6 +120,9 @@ public final class Network {
       throws IOException {
     String host = Names.hostOf(address);
     String kind = kindOf(address, port);
+    if (verb.equals("connect") && !kind.equals("database") && !kind.equals("own")) {
+      Sinks.connecting(host, address);
+    }
     String answer = Switchboard.ask(verb + " " + kind + " " + host + " " + port);
     if (answer == null) {
       answer = kind.equals("remote") ? refusal(host + ":" + port) : DIRECT;
@@ -111,6 +139,7 @@ public final class Network {
       case "barred":
         throw new ConnectException("Connection to " + host + ":" + port + " refused by tapfuzz");
       default:
+        hasCalledOut = true;
         return Switchboard.at(Integer.parseInt(answer));
     }
   }

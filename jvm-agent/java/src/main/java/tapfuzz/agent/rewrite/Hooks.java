@@ -16,6 +16,7 @@ import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.MethodInsnNode;
 import tapfuzz.runtime.Feature;
 import tapfuzz.runtime.hooks.CollectionHooks;
+import tapfuzz.runtime.hooks.ConverterHooks;
 import tapfuzz.runtime.hooks.DeserializerHooks;
 import tapfuzz.runtime.hooks.ExitHooks;
 import tapfuzz.runtime.hooks.Hook;
@@ -36,6 +37,7 @@ import tapfuzz.runtime.hooks.StringLibraryHooks;
 import tapfuzz.runtime.hooks.TaskHooks;
 import tapfuzz.runtime.hooks.TimeHooks;
 import tapfuzz.runtime.hooks.ValidationHooks;
+import tapfuzz.runtime.hooks.XmlHooks;
 
 /** The hooks by the methods that they observe. */
 public final class Hooks {
@@ -111,6 +113,7 @@ public final class Hooks {
     hooks.add(Feature.INPUTS, InputHooks.class, ReplyHooks.class);
     hooks.add(Feature.ROUTES, RouteHooks.class);
     hooks.add(Feature.JSON, JsonReadHooks.class, JsonTreeHooks.class, DeserializerHooks.class);
+    hooks.add(Feature.JSON, ConverterHooks.class, XmlHooks.class);
     hooks.add(Feature.VALIDATION, ValidationHooks.class);
     hooks.add(Feature.SLEEP, SleepHooks.class);
     hooks.add(Feature.SCHEDULING, SchedulingHooks.class);

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import tapfuzz.runtime.Containers;
 import tapfuzz.runtime.Needs;
+import tapfuzz.runtime.Network;
 import tapfuzz.runtime.Outcomes;
 import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.Seen;
@@ -16,6 +17,7 @@ import tapfuzz.runtime.schema.Generic;
 import tapfuzz.runtime.schema.Json;
 import tapfuzz.runtime.schema.Naming;
 import tapfuzz.runtime.schema.Schemas;
+import tapfuzz.runtime.schema.Xml;
 
 /**
  * The types that JSON is read into. These hooks sit inside Jackson and Gson, where they also see a
@@ -37,7 +39,8 @@ public final class JsonReadHooks {
 
     Read(Generic type, Naming naming) {
       id = Target.announce(type.raw.getName(), "read " + type + " " + naming, 1);
-      schema = Json.write(new Schemas(naming).of(type));
+      Map<String, Object> content = new Schemas(naming).of(type);
+      schema = Json.write(naming.isXml() ? Xml.document(type.raw, content) : content);
     }
   }
 
@@ -52,22 +55,32 @@ public final class JsonReadHooks {
       kind = Hook.Kind.ENTER,
       methods = {MAPPER, GSON})
   public static void read(Object mapper, Object source, Object type) {
-    begin(mapper, Outcomes.call() == 0 ? null : describe(source), type);
+    readWith(mapper, Network.readingCall() == 0 ? null : describe(source), type);
   }
 
   @Hook(kind = Hook.Kind.ENTER, methods = CONVERTER)
   public static void convert(Object mapper, Object value, Object type) {
-    begin(mapper, Outcomes.call() == 0 || value == null ? null : Seen.of(value), type);
+    readWith(mapper, Network.readingCall() == 0 || value == null ? null : Seen.of(value), type);
   }
 
-  private static void begin(Object mapper, String seen, Object type) {
+  private static void readWith(Object mapper, String seen, Object type) {
+    Naming naming = seen == null ? null : Naming.of(mapper);
+    boolean isKnown =
+        naming != null
+            && (naming.isXml()
+                ? Network.hasCalledOut()
+                : !mapper.getClass().getName().contains(".dataformat."));
+    begin(naming, seen, isKnown ? type : null);
+  }
+
+  /** This thread starts to read what {@code seen} describes. A type that is null is passed over. */
+  static void begin(Naming naming, String seen, Object type) {
     LATEST.set(null);
-    long call = Outcomes.call();
-    Generic target = seen == null ? null : Generic.of(type);
-    if (target == null || mapper.getClass().getName().contains(".dataformat.")) {
+    long call = Network.readingCall();
+    Generic target = call == 0 || type == null ? null : Generic.of(type);
+    if (target == null) {
       return;
     }
-    Naming naming = Naming.of(mapper);
     List<Object> key = Arrays.asList(target.toString(), naming);
     Read read = READS.get(key);
     if (read == null && READS.size() < MOST_TYPES) {

@@ -22,6 +22,12 @@ public final class Names {
   /** 198.18.0.0/15 is routed nowhere (RFC 2544), yet is not private, which apps may check. */
   private static final int STAND_INS = 198 << 24 | 18 << 16;
 
+  /**
+   * Names under this zone seem to be this machine, to show whether an app would call such a one.
+   */
+  private static final String LOOPBACK_ZONE = ".loopback.test";
+
+  private static final int LOOPBACK_STAND_INS = 127 << 24 | 198 << 16;
   private static final int STAND_IN_BITS = (1 << 17) - 1;
   private static final int MOST_TRIES = 8;
   private static final int LONGEST_NAME = 254;
@@ -88,6 +94,9 @@ public final class Names {
   }
 
   public static boolean isLocal(InetAddress address) {
+    if (standsFor(address) != null) {
+      return false;
+    }
     if (address.isLoopbackAddress() || address.isAnyLocalAddress()) {
       return true;
     }
@@ -158,9 +167,10 @@ public final class Names {
 
   /** A name gets the same address in each run. Among very many names, an old one makes room. */
   private static InetAddress standIn(String name) throws UnknownHostException {
+    int range = name.endsWith(LOOPBACK_ZONE) ? LOOPBACK_STAND_INS : STAND_INS;
     int number = 0;
     for (int tries = 0; tries < MOST_TRIES; tries++) {
-      number = STAND_INS | ((name.hashCode() + tries) & STAND_IN_BITS);
+      number = range | ((name.hashCode() + tries) & STAND_IN_BITS);
       String holder = standIns.putIfAbsent(number, name);
       if (holder == null || holder.equals(name)) {
         break;

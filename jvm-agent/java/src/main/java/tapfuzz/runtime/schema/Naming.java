@@ -7,6 +7,8 @@ import tapfuzz.runtime.Reflect;
 /** How a JSON library finds the properties of a class, and spells their names. */
 public final class Naming {
   public static final Naming PLAIN = new Naming("", false);
+  public static final Naming FIELDS = new Naming("", true);
+  public static final Naming JAXB = new Naming("", false, "JAXB");
 
   /** The name of a strategy of Jackson's or Gson's, in capitals and without underscores. */
   private final String strategy;
@@ -14,7 +16,15 @@ public final class Naming {
   /** Gson takes every field. Jackson takes those that are exposed in some way. */
   final boolean takesAllFields;
 
+  /** The library that binds XML, or null for JSON. */
+  private final String binder;
+
   private Naming(String strategy, boolean takesAllFields) {
+    this(strategy, takesAllFields, null);
+  }
+
+  private Naming(String strategy, boolean takesAllFields, String binder) {
+    this.binder = binder;
     this.strategy = strategy.toUpperCase(Locale.ROOT).replace("_", "");
     this.takesAllFields = takesAllFields;
   }
@@ -28,7 +38,14 @@ public final class Naming {
     Object config =
         Reflect.first(mapper, "getDeserializationConfig", "deserializationConfig", "getConfig");
     Object strategy = Reflect.call(config, "getPropertyNamingStrategy");
-    return strategy == null ? PLAIN : named(strategy.getClass().getName());
+    Naming naming = strategy == null ? PLAIN : named(strategy.getClass().getName());
+    Object factory = Reflect.first(mapper, "getFactory", "tokenStreamFactory", "parserFactory");
+    boolean isXml = factory != null && factory.getClass().getName().contains(".dataformat.xml.");
+    return isXml ? new Naming(naming.strategy, false, "XmlMapper") : naming;
+  }
+
+  public boolean isXml() {
+    return binder != null;
   }
 
   /** From the name of a strategy's class or constant. */
@@ -64,11 +81,11 @@ public final class Naming {
 
   @Override
   public int hashCode() {
-    return Objects.hash(strategy, takesAllFields);
+    return Objects.hash(strategy, takesAllFields, binder);
   }
 
   @Override
   public String toString() {
-    return (takesAllFields ? "Gson" : "Jackson") + strategy;
+    return (isXml() ? binder : takesAllFields ? "Gson" : "Jackson") + strategy;
   }
 }

@@ -40,18 +40,19 @@ public final class Property {
       addAccessors(bean, found);
     }
     List<Property> all = new ArrayList<>(found.values());
-    all.removeIf(property -> !naming.takesAllFields && !property.isRead());
+    all.removeIf(property -> !naming.takesAllFields && naming != Naming.JAXB && !property.isRead());
     return all;
   }
 
   String key(Naming naming) {
     String key = notes.text(naming.takesAllFields ? "SerializedName" : "JsonProperty", "value");
     key = key == null ? notes.text("JsonSetter", "value") : key;
+    key = key == null && naming.takesAllFields ? notes.text("Json", "name") : key;
     return key == null ? naming.spell(name) : key;
   }
 
   private boolean isRead() {
-    return (isExposed || notes.has("JsonProperty"))
+    return (isExposed || notes.has("JsonProperty", "JacksonXmlProperty"))
         && !Boolean.TRUE.equals(notes.value("JsonIgnore", "value"))
         && !notes.has("JsonBackReference", "JsonAnySetter");
   }

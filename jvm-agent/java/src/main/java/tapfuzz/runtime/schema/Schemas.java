@@ -46,7 +46,8 @@ public final class Schemas {
     scalars("URI URL", "string", "format", "uri");
     scalars("LocalDate", "string", "format", "date", "example", "2024-11-23");
     scalars(
-        "Instant OffsetDateTime ZonedDateTime Date Timestamp Calendar GregorianCalendar",
+        "Instant OffsetDateTime ZonedDateTime Date Timestamp Calendar GregorianCalendar"
+            + " XMLGregorianCalendar",
         "string",
         "format",
         "date-time",
@@ -206,6 +207,10 @@ public final class Schemas {
   @SuppressWarnings("unchecked")
   private void addProperty(Map<String, Object> bean, String key, Generic type, Notes notes) {
     Map<String, Object> schema = of(type, notes);
+    if (naming.isXml()) {
+      Xml.add(Json.under(bean, "properties"), key, schema, notes, naming == Naming.JAXB);
+      return;
+    }
     if (notes.has("JsonUnwrapped")) {
       Json.under(bean, "properties").putAll(Json.under(schema, "properties"));
       return;
@@ -261,6 +266,7 @@ public final class Schemas {
         Notes notes = new Notes(field);
         String name = notes.text("JsonProperty", "value");
         name = name == null ? notes.text("SerializedName", "value") : name;
+        name = name == null && naming.isXml() ? notes.text("XmlEnumValue", "value") : name;
         Object value = spelling == null ? name : Reflect.read(Reflect.read(null, field), spelling);
         value = value instanceof Number ? value : Seen.text(value);
         names.add(value == null ? field.getName() : value);
