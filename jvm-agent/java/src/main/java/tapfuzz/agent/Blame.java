@@ -1,5 +1,6 @@
 package tapfuzz.agent;
 
+import java.security.GeneralSecurityException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -97,6 +98,12 @@ final class Blame {
     for (StackTraceElement frame : sighting.thrown.getStackTrace()) {
       // What is thrown and caught while classes load happens once, so it is no mark of a fault.
       if (frame.getMethodName().equals("<clinit>") || frame.getMethodName().equals("loadClass")) {
+        return Evidence.NONE;
+      }
+      // The JDK's TLS catches these itself as a connection ends, which is after the real fault.
+      if (frame.getClassName().startsWith("sun.security.ssl.")
+          && (frame.getMethodName().equals("close")
+              || sighting.thrown instanceof GeneralSecurityException)) {
         return Evidence.NONE;
       }
       if (app.includes(frame.getClassName())) {
