@@ -61,8 +61,9 @@ impl Cause {
     /// For a call that has succeeded before, but for what third parties answered in `steps`.
     pub fn blame_replies(&mut self, steps: &[Step]) {
         let suspect = replies::suspect(steps).filter(|_| self.frame.is_none());
+        let is_rejected = self.class.is_none() && steps.last().is_some_and(|s| s.thrown.is_some());
         self.party = suspect.map(|served| {
-            let how = if replies::is_failure(&served.reply) {
+            let how = if is_rejected || replies::is_failure(&served.reply) {
                 "fails"
             } else {
                 "differs"
@@ -92,7 +93,9 @@ impl Cause {
         Cause {
             fault,
             // The failures of a third party that escape at one place are one fault, whatever each throws.
-            class: class.filter(|_| !step.met_failure()),
+            class: class
+                .clone()
+                .filter(|_| !step.rejects_reply(class.as_deref())),
             frame: thrown.and_then(|thrown| thrown.frame.clone()),
             party: None,
         }
@@ -114,14 +117,14 @@ impl Cause {
         // A filter is on the stack of all that the framework throws.
         let is_outside = (self.frame.as_ref()).is_none_or(|frame| frame.contains(".doFilter"));
         match &step.thrown {
-            Some(_) if is_unreadable && is_outside => {
+            Some(_) if is_unreadable && is_outside && self.party.is_none() => {
                 Some(Shared::Habit(format!("{fault} unreadable")))
             }
             Some(thrown) => self.frame.is_some().then(|| {
                 let message = thrown
                     .message
                     .as_deref()
-                    .filter(|_| !step.met_failure())
+                    .filter(|_| class.is_some() && !step.met_failure())
                     .unwrap_or_default();
                 Shared::Line(self.clone(), own_words(message, &step.sent, is_literal))
             }),

@@ -210,7 +210,7 @@ impl Lab<'_> {
             None => false,
         };
         names.retain(|_| !is_nowhere);
-        let has_set_up = fresh.test.calls[..steps.len()].iter().any(has_set_up);
+        let has_set_up = step.was_upset() || fresh.test.calls[..steps.len()].iter().any(has_set_up);
         let number = self.file(&names, &cause, shared.as_ref(), has_set_up)?;
         let finding = self.finding(fault, proof, fresh, steps, moment);
         let gist = (step.thrown.is_none() && fault.has_exception()).then(|| cause::gist(step));
@@ -239,6 +239,7 @@ impl Lab<'_> {
         shared: Option<&Shared>,
         needs_set_up: bool,
     ) -> Option<usize> {
+        let is_swayed = self.is_swayed();
         let cases = &mut self.triage.cases;
         let keys = || names.iter().map(|name| (name.clone(), cause.clone()));
         let by_name = keys().find_map(|key| cases.by_operation.get(&key).copied());
@@ -254,7 +255,10 @@ impl Lab<'_> {
         if by_name.is_none() {
             case.seen.extend(sighting(names, cause));
         }
-        let is_plainer = !needs_set_up && case.finding.test.calls.iter().any(has_set_up);
+        // Where state lasts, a test may do without set-up because an earlier one had it.
+        let calls = &case.finding.test.calls;
+        let is_plainer =
+            !needs_set_up && calls.iter().any(has_set_up) && (calls.len() == 1 || !is_swayed);
         // A call to a real operation shows a habit better than one to a path that leads nowhere.
         let is_first_real = by_name.is_none() && !names.is_empty() && case.seen.len() == 1;
         let is_better = case.is_spent || is_plainer || is_first_real;

@@ -58,7 +58,7 @@ impl Lab<'_> {
 
     /// Whether earlier tests are likely to bear on later ones. An app whose database is restored
     /// may have state in its memory too, but seldom has.
-    fn is_swayed(&self) -> bool {
+    pub(super) fn is_swayed(&self) -> bool {
         self.executor.keeps_state() && !self.executor.restores()
     }
 
@@ -354,7 +354,9 @@ impl Lab<'_> {
         }
         long.sort_by_key(|&number| std::cmp::Reverse(self.found(number).test.calls.len()));
         let mut restarts = match self.executor.affords(Expense::SpareRestart) {
-true => ALL_RESTARTS, false => UNTIMED_RESTARTS };
+            true => ALL_RESTARTS,
+            false => UNTIMED_RESTARTS,
+        };
         for number in long {
             let allowed = restarts.min(RESTARTS);
             let mut left = allowed;

@@ -24,7 +24,10 @@ pub(super) fn proofs(contract: &Contract, step: &Step) -> Vec<Proof> {
             way if way.is_empty() || way.starts_with('[') => format!("body{way}"),
             way => format!("body.{way}"),
         };
-        let words = match body.get(&breach.place).filter(|value| value.is_leaf()) {
+        let words = match body
+            .get(&breach.place)
+            .filter(|value| value.text().is_some())
+        {
             Some(value) => format!("in the {status}, {at} {rule}: {}", value.to_json()),
             None => format!("in the {status}, {at} {rule}"),
         };
