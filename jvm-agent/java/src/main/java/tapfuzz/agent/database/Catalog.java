@@ -11,10 +11,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 
 /**
- * The definitions in an SQL database. Once a {@link Dialect} has filled it in, it never changes.
+ * The definitions in an SQL database. A {@link Dialect} fills it in, and then only {@link #bar}
+ * changes it.
  */
 final class Catalog {
   /** A sequence, or what numbers an identity column. */
@@ -46,7 +48,10 @@ final class Catalog {
   final Map<String, Table> tables = new LinkedHashMap<>();
   final Map<String, Counter> counters = new LinkedHashMap<>();
 
-  /** In lower case: the routines that may write, the views, and the server's other databases. */
+  /**
+   * In lower case: the routines that may write, views and partitions, and the server's other
+   * databases.
+   */
   final Set<String> routines = new HashSet<>();
 
   final Set<String> views = new HashSet<>();
@@ -54,6 +59,9 @@ final class Catalog {
 
   /** In lower case too: tables whose rows lie in another database. */
   final Set<String> foreign = new HashSet<>();
+
+  /** And those that our user may not write, whether or not it may read them. */
+  final Set<String> barred = ConcurrentHashMap.newKeySet();
 
   String home;
 
@@ -83,6 +91,11 @@ final class Catalog {
     tables.put(table.name, table);
     tablesByWord.computeIfAbsent(word(bareName), w -> new ArrayList<>()).add(table);
     return table;
+  }
+
+  void bar(Table table) {
+    table.isWritable = false;
+    barred.add(word(table.bareName));
   }
 
   /** For one that we do not keep, a table that leads nowhere. */

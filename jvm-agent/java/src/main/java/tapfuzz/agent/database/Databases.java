@@ -79,9 +79,9 @@ public final class Databases {
     }
   }
 
-  static Keeper keeper(String name, boolean isInMemory, Callable<Store> opener) {
-    Keeper keeper = keepers.computeIfAbsent(name, n -> new Keeper(n, isInMemory, opener, terms));
-    keeper.open();
+  static Keeper keeper(String name, boolean isInMemory, Object way, Callable<Store> opener) {
+    Keeper keeper = keepers.computeIfAbsent(name, n -> new Keeper(n, isInMemory, terms));
+    keeper.open(way, opener);
     return keeper;
   }
 

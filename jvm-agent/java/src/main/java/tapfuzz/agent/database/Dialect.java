@@ -45,6 +45,9 @@ abstract class Dialect {
 
   abstract void survey(Connection connection, Catalog catalog) throws SQLException;
 
+  /** Fails if, for a cause of this engine's own, some rows could not be put back. */
+  void vet(Connection connection, Catalog catalog) throws SQLException {}
+
   /**
    * Stops what it can of the constraints and triggers of these tables, until {@link #resume}.
    *
@@ -66,9 +69,9 @@ abstract class Dialect {
   /** Returns once all commits would outlive the app. A server sees to that itself. */
   void flush(Connection connection) throws SQLException, InterruptedException {}
 
-  /** These are the codes of MariaDB and of H2 for a missing privilege. */
+  /** These are the codes of MariaDB and of H2 for a missing privilege, and for being read-only. */
   boolean isDenial(SQLException failure) {
-    return Arrays.asList(1142, 1143, 90096).contains(failure.getErrorCode());
+    return Arrays.asList(1142, 1143, 1290, 1792, 90096).contains(failure.getErrorCode());
   }
 
   String quote(String name) {

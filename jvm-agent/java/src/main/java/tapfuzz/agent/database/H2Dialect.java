@@ -10,6 +10,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -64,7 +65,6 @@ final class H2Dialect extends Dialect {
     for (Map<String, String> row :
         query(connection, "SELECT * FROM INFORMATION_SCHEMA.TABLES" + OWN)) {
       String storage = String.valueOf(row.get("STORAGE_TYPE"));
-
       if (row.get("TABLE_TYPE").matches("(BASE )?TABLE") && storage.matches("CACHED|MEMORY")) {
         Table table = catalog.addTable(row.get("TABLE_SCHEMA"), row.get("TABLE_NAME"));
         surveyKeys(connection.getMetaData(), catalog, row.get("TABLE_SCHEMA"), table);
@@ -263,20 +263,30 @@ final class H2Dialect extends Dialect {
     if (array == null) {
       return null;
     }
-    List<String> items = new ArrayList<>();
+    List<Object> items = new ArrayList<>();
     try (ResultSet each = array.getResultSet()) {
       while (each.next()) {
-        items.add(each.getString(2));
+        // As a text, bytes would lose what is not UTF-8. They are told apart by a list round them.
+        Object item = each.getObject(2);
+        items.add(
+            item instanceof byte[]
+                ? Collections.singletonList(hex((byte[]) item))
+                : each.getString(2));
       }
     }
     return Json.write(items);
+  }
+
+  private static Object item(Object written) {
+    return written instanceof List ? bytes((String) ((List<?>) written).get(0)) : written;
   }
 
   @Override
   void bind(PreparedStatement statement, int position, Column column, String text)
       throws SQLException {
     if (text != null && column.kind == Column.Kind.ARRAY) {
-      statement.setObject(position, ((List<?>) JsonReader.read(text)).toArray());
+      statement.setObject(
+          position, ((List<?>) JsonReader.read(text)).stream().map(H2Dialect::item).toArray());
     } else if (text != null && column.kind == Column.Kind.JSON) {
       // A text would become a JSON string, and bytes are parsed.
       statement.setBytes(position, text.getBytes(StandardCharsets.UTF_8));

@@ -8,6 +8,7 @@ import java.sql.Driver;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -65,7 +66,11 @@ final class JdbcTaps {
       openedH2(frame.receiver, arguments);
     } else {
       Callable<Connection> opener = () -> (Connection) again(frame, arguments);
-      keeper(engine, ((Connection) result).getMetaData().getURL(), opener);
+      keeper(
+          engine,
+          ((Connection) result).getMetaData().getURL(),
+          Arrays.deepHashCode(arguments),
+          opener);
     }
   }
 
@@ -91,6 +96,7 @@ final class JdbcTaps {
     keeper(
         Engine.H2,
         url,
+        Objects.hash(url, settings),
         () -> ((Driver) type.getConstructor().newInstance()).connect(plain, settings));
   }
 
@@ -106,10 +112,11 @@ final class JdbcTaps {
     throw new NoSuchMethodException(frame.method);
   }
 
-  private static Keeper keeper(Engine engine, String url, Callable<Connection> opener) {
+  private static Keeper keeper(Engine engine, String url, Object way, Callable<Connection> opener) {
     Dialect dialect = Dialect.of(engine);
     String name = dialect.name(url);
-    return Databases.keeper(name, dialect.isInMemory(name), () -> new SqlStore(dialect, opener));
+    return Databases.keeper(
+        name, dialect.isInMemory(name), way, () -> new SqlStore(dialect, opener));
   }
 
   private static Engine engineOf(Object connection) {
@@ -209,7 +216,8 @@ final class JdbcTaps {
           () -> {
             throw new SQLException("the agent did not see how the app connected");
           };
-      session = new Session(engine, keeper(engine, connection.getMetaData().getURL(), unknown));
+      session =
+          new Session(engine, keeper(engine, connection.getMetaData().getURL(), null, unknown));
       sessions.put(connection, session);
     }
     return session;

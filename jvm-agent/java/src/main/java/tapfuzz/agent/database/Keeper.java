@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import tapfuzz.runtime.Journal;
 import tapfuzz.runtime.Shared;
 
@@ -20,9 +21,14 @@ final class Keeper {
 
   final String name;
   private final boolean isInMemory;
-  private final Callable<Store> opener;
   private final Terms terms;
   private final Set<Change> changes = new HashSet<>();
+
+  /** The ways of connecting that have been tried, while none of them could write. */
+  private final Set<Object> ways = ConcurrentHashMap.newKeySet();
+
+  private Callable<Store> opener;
+  private volatile boolean isReadOnly;
 
   /** Null while the database is left alone. */
   private volatile Store store;
@@ -45,10 +51,9 @@ final class Keeper {
   /** Whether {@link #failure} ends the run. */
   private volatile boolean matters;
 
-  Keeper(String name, boolean isInMemory, Callable<Store> opener, Terms terms) {
+  Keeper(String name, boolean isInMemory, Terms terms) {
     this.name = name;
     this.isInMemory = isInMemory;
-    this.opener = opener;
     this.terms = terms;
     // An app may connect to a server with no database named, only to make its own.
     matters = !name.endsWith("/");
@@ -70,25 +75,44 @@ final class Keeper {
     return safe != null && safe.isOnDisk();
   }
 
+  Set<String> claims() {
+    return safe == null ? Collections.emptySet() : safe.claims();
+  }
+
   synchronized boolean isRestored() {
     return baseline != null;
   }
 
-  /** Holds up every thread that connects until the database is as safe as it can be so far. */
-  void open() {
-    if (isOpened) {
+  /**
+   * Holds up every thread that connects until the database is as safe as it can be so far. An app
+   * may have one data source that only reads and one that writes, which {@code way} tells apart. It
+   * is null where we did not see how the app connected.
+   */
+  void open(Object way, Callable<Store> opener) {
+    if (!isNew(way)) {
       return;
     }
     synchronized (this) {
-      if (!isOpened) {
+      if (isNew(way)) {
+        this.opener = opener;
         attempt(this::connect);
         if (Databases.hasStarted()) {
           start();
+          Databases.noteNewTables();
           Shared.countDatabaseWrite();
+        }
+        isReadOnly =
+            terms != null && terms.reset && store == null && failure == null && !isInMemory;
+        if (way != null) {
+          ways.add(way);
         }
         isOpened = true;
       }
     }
+  }
+
+  private boolean isNew(Object way) {
+    return !isOpened || (isReadOnly && way != null && !ways.contains(way));
   }
 
   private Void connect() throws Exception {
@@ -106,7 +130,7 @@ final class Keeper {
       return null;
     }
     Store opened = opener.call();
-    if (!opened.isReadOnly()) {
+    if (isInMemory || !opened.isReadOnly()) {
       store = opened;
       if (!isInMemory) {
         Safe fresh = new Safe(name, store, terms);
@@ -171,6 +195,12 @@ final class Keeper {
       matters = true;
       Shared.countDatabaseWrite();
       throw new Refusal(failure);
+    }
+    // A call of a routine is let through, since a replica answers it too.
+    boolean isSure =
+        change.kind.compareTo(Change.Kind.INSERT) >= 0 && change.kind != Change.Kind.UNKNOWN;
+    if (isReadOnly && isSure && Databases.hasStarted()) {
+      throw refuse("a write, which --reset-db could not undo over a connection that only reads");
     }
     String objection = safe == null ? null : safe.objection(change);
     if (objection != null) {
@@ -253,8 +283,7 @@ final class Keeper {
   /** Looks for writes that came by another road, as from a program that the app runs. */
   private boolean audit() throws Exception {
     Snapshot now = store.contents(terms.noLimit());
-    Set<String> claims = safe == null ? Collections.emptySet() : safe.claims();
-    List<String> differing = store.differences(baseline, now, claims);
+    List<String> differing = store.differences(baseline, now, claims());
     synchronized (changes) {
       // The app may have written in the background just now.
       changes.forEach(change -> differing.removeAll(store.reach(change)));
@@ -265,7 +294,6 @@ final class Keeper {
     if (safe != null) {
       safe.keepUnseen(differing, now);
     }
-
     store.undo(baseline, Collections.singleton(ANYTHING));
     return true;
   }

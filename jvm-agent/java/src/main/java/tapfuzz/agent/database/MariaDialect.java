@@ -109,6 +109,24 @@ final class MariaDialect extends Dialect {
         .forEach(row -> catalog.routines.add(Catalog.word(row.get("ROUTINE_NAME"))));
   }
 
+  @Override
+  void vet(Connection connection, Catalog catalog) throws SQLException {
+    String links =
+        "SELECT * FROM information_schema.REFERENTIAL_CONSTRAINTS"
+            + " WHERE UNIQUE_CONSTRAINT_SCHEMA = DATABASE() AND CONSTRAINT_SCHEMA <> DATABASE()";
+    for (Map<String, String> row : query(connection, links)) {
+      Table parent = catalog.table(catalog.home, row.get("REFERENCED_TABLE_NAME"));
+      if (cascades(row) && parent.name != null && parent.isWritable) {
+        throw Rights.cascades(
+            parent.name, row.get("CONSTRAINT_SCHEMA") + "." + row.get("TABLE_NAME"));
+      }
+    }
+  }
+
+  private static boolean cascades(Map<String, String> link) {
+    return !(link.get("UPDATE_RULE") + link.get("DELETE_RULE")).matches("(RESTRICT|NO ACTION)+");
+  }
+
   private void addColumn(Catalog catalog, Map<String, String> row) {
     Table table = catalog.table(catalog.home, row.get("TABLE_NAME"));
     Column column = new Column(row.get("COLUMN_NAME"), row.get("COLUMN_TYPE"));
@@ -147,7 +165,7 @@ final class MariaDialect extends Dialect {
           row.get("COLUMN_NAME"),
           catalog.table(row.get("REFERENCED_TABLE_SCHEMA"), row.get("REFERENCED_TABLE_NAME")),
           row.get("REFERENCED_COLUMN_NAME"),
-          !(row.get("UPDATE_RULE") + row.get("DELETE_RULE")).matches("(RESTRICT|NO ACTION)+"));
+          cascades(row));
     }
   }
 
@@ -167,13 +185,18 @@ final class MariaDialect extends Dialect {
 
   @Override
   boolean suspend(Connection connection, Collection<Table> tables) throws SQLException {
-    SqlStore.execute(connection, "SET foreign_key_checks = 0, " + LAX);
+    SqlStore.execute(connection, checks(0) + LAX);
     return true;
   }
 
   @Override
   void resume(Connection connection) throws SQLException {
-    SqlStore.execute(connection, "SET foreign_key_checks = 1, " + STRICT);
+    SqlStore.execute(connection, checks(1) + STRICT);
+  }
+
+  private String checks(int state) {
+    return ("SET foreign_key_checks = " + state + ", ")
+        + (isMySql ? "" : "check_constraint_checks = " + state + ", ");
   }
 
   @Override

@@ -46,6 +46,9 @@ final class Memories {
     for (WeakReference<Object> holder : holders) {
       Object optimizer = holder.get();
       if (!isOptimizer(optimizer)) {
+        // Only a factory of EclipseLink's has these.
+        Reflect.chain(
+            optimizer, "getServerSession", "getSequencingControl", "initializePreallocated");
         continue;
       }
       for (Field field : optimizer.getClass().getDeclaredFields()) {

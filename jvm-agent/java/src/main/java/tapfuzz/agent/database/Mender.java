@@ -138,7 +138,7 @@ final class Mender implements AutoCloseable {
         return;
       }
       for (Table table : reached) {
-        if (wanted.tables.containsKey(table.name)) {
+        if (table.isWritable && wanted.tables.containsKey(table.name)) {
           scopes.put(table, new Scope(table, wanted.tables.get(table.name)).widen());
         }
       }

@@ -1,6 +1,7 @@
 package tapfuzz.agent.database;
 
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
@@ -8,7 +9,6 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -132,18 +132,21 @@ final class MongoStore implements Store {
     List<List<String>> rows = new ArrayList<>();
     while (rows.size() < limit) {
       int left = limit - rows.size();
-      List<Object> batch =
-          firstBatch(
-              command(
-                  "find", collection, "skip", rows.size(), "batchSize", left, "singleBatch", true));
-      for (Object document : batch) {
+      Map<String, Object> find =
+          command("find", collection, "skip", rows.size(), "limit", left, "batchSize", left);
+      Object cursor = Bson.at(run(find), "cursor");
+      for (Object document : Reflect.items(Bson.at(cursor, "firstBatch"))) {
         byte[] raw = bson.bytes(document);
         List<String> row = Collections.singletonList(Base64.getEncoder().encodeToString(raw));
         rows.add(allowance == null ? row : allowance.take(row));
       }
-      if (batch.isEmpty()) {
+      Object id = Bson.at(cursor, "id");
+      if (Reflect.call(id, "longValue").equals(0L)) {
         break;
       }
+      Map<String, Object> kill = command("killCursors", collection);
+      kill.put("cursors", bson.array(Collections.singletonList(id)));
+      run(kill);
     }
     return rows;
   }
@@ -154,14 +157,28 @@ final class MongoStore implements Store {
     for (Object entry :
         firstBatch(command("listCollections", 1, "filter", filter, "cursor", all))) {
       String collection = Bson.text(Bson.at(entry, "name"));
-      if (!"view".equals(Bson.text(Bson.at(entry, "type"))) && !collection.startsWith("system.")) {
+      if (!collection.startsWith("system.")) {
         Map<String, Object> shape = command();
         shape.put("options", Bson.at(entry, "options"));
-        shape.put("indexes", bson.array(firstBatch(command("listIndexes", collection))));
+        boolean isView = Bson.at(entry, "options", "viewOn") != null;
+        shape.put("indexes", bson.array(isView ? Collections.emptyList() : indexes(collection)));
         shapes.put(collection, bson.canonical(shape));
       }
     }
     return shapes;
+  }
+
+  private List<Object> indexes(String collection) throws Exception {
+    return firstBatch(command("listIndexes", collection));
+  }
+
+  /** Null for a collection that is not there. */
+  private String shape(String collection) throws Exception {
+    return shapes(Json.object("name", collection)).get(collection);
+  }
+
+  private boolean hasOption(String shape, String option) throws ReflectiveOperationException {
+    return !shape.equals(ABSENT) && Bson.at(bson.parse(shape), "options", option) != null;
   }
 
   @Override
@@ -173,7 +190,8 @@ final class MongoStore implements Store {
   public Snapshot contents(Snapshot.Allowance allowance) throws Exception {
     Snapshot snapshot = new Snapshot();
     for (Map.Entry<String, String> shape : shapes(Json.object()).entrySet()) {
-      List<List<String>> rows = find(shape.getKey(), Integer.MAX_VALUE, allowance);
+      int limit = hasOption(shape.getValue(), "viewOn") ? 0 : Integer.MAX_VALUE;
+      List<List<String>> rows = find(shape.getKey(), limit, allowance);
       snapshot.tables.put(shape.getKey(), new Snapshot.Rows(shape.getValue(), rows));
     }
     collections.addAll(snapshot.tables.keySet());
@@ -181,8 +199,24 @@ final class MongoStore implements Store {
   }
 
   @Override
-  public boolean isReadOnly() {
-    return false;
+  public boolean isReadOnly() throws Exception {
+    Object about;
+    try {
+      about = Bson.at(run(command("connectionStatus", 1, "showPrivileges", true)), "authInfo");
+    } catch (InvocationTargetException | IOException unknownCommand) {
+      // If the server is out of reach, the next command says so.
+      return false;
+    }
+    for (Object privilege : Reflect.items(Bson.at(about, "authenticatedUserPrivileges"))) {
+      String place = Bson.text(Bson.at(privilege, "resource", "db"));
+      if ((place == null || place.isEmpty() || place.equals(name))
+          && Reflect.items(Bson.at(privilege, "actions")).stream()
+              .anyMatch(
+                  action -> Arrays.asList("remove", "anyAction").contains(Bson.text(action)))) {
+        return false;
+      }
+    }
+    return !Reflect.items(Bson.at(about, "authenticatedUsers")).isEmpty();
   }
 
   @Override
@@ -221,74 +255,105 @@ final class MongoStore implements Store {
 
   @Override
   public void undo(Snapshot baseline, Collection<Change> changes) throws Exception {
-    Set<String> written = new HashSet<>();
+    Map<String, Boolean> isRedefined = new TreeMap<>();
     for (Change change : changes) {
-      written.addAll(change.names);
-      for (String collection : change.names) {
-        if (change.defines() && baseline.tables.containsKey(collection)) {
-          define(collection, baseline.tables.get(collection).shape, false);
-        }
-      }
+      change.names.forEach(name -> isRedefined.merge(name, change.defines(), Boolean::logicalOr));
     }
-    for (String collection : written) {
-      Snapshot.Rows rows = baseline.tables.get(collection);
-      mend(collection, rows == null ? Collections.emptyList() : rows.all, false);
+    for (String collection : isRedefined.keySet()) {
+      Snapshot.Rows rows = baseline.tables.getOrDefault(collection, adopt(null));
+      if (isRedefined.get(collection) && !rows.shape.equals(ABSENT)) {
+        rebuild(collection, rows, false);
+      } else {
+        mend(collection, rows, false);
+      }
       if (collections.add(collection)) {
         Databases.noteNewTables();
       }
     }
   }
 
+  /** One collection that cannot be put back does not cost the others their documents. */
   @Override
   public void putBack(Snapshot wanted, Snapshot now, Set<String> claims) throws Exception {
+    Exception first = null;
     for (String collection : claims) {
-      Snapshot.Rows rows = wanted.tables.get(collection);
-      if (rows != null) {
-        // An index that is new may forbid the old documents, and an old one the new.
-        define(collection, rows.shape, true);
-        mend(collection, rows.all, true);
-        define(collection, rows.shape, false);
-      } else if (now.tables.containsKey(collection)) {
-        run(command("drop", collection));
+      try {
+        if (wanted.tables.containsKey(collection)) {
+          rebuild(collection, wanted.tables.get(collection), true);
+        } else if (now.tables.containsKey(collection)) {
+          run(command("drop", collection));
+        }
+      } catch (Exception failure) {
+        first =
+            first == null ? new IOException(collection + ": " + Databases.words(failure)) : first;
       }
+    }
+    if (first != null) {
+      throw first;
     }
   }
 
   /**
-   * Makes the collection if it is gone. Then it drops the indexes that are new, or adds the old.
+   * Gives a collection its options, documents and indexes. Unless it is to be {@code exact}, an
+   * index that was only added stays, as the app may count on it from then on.
    */
-  private void define(String collection, String shape, boolean drops) throws Exception {
-    String present = shapes(Json.object("name", collection)).get(collection);
-    if (shape.equals(present) || shape.equals(ABSENT)) {
+  private void rebuild(String collection, Snapshot.Rows rows, boolean exact) throws Exception {
+    Map<String, Object> wanted = bson.parse(rows.shape);
+    String present = shape(collection);
+    if (present == null || !wanted.get("options").equals(bson.parse(present).get("options"))) {
+      remake(collection, rows.shape);
+    }
+    if (hasOption(rows.shape, "viewOn")) {
       return;
     }
-    Map<String, Object> wanted = bson.parse(shape);
-    if (present == null) {
-      Map<String, Object> create = command("create", collection);
-      create.putAll(JsonReader.object(wanted.get("options")));
-      run(create);
-    }
-    List<Object> indexes = Reflect.items(wanted.get("indexes"));
-    List<Object> there = firstBatch(command("listIndexes", collection));
-    List<Object> others = drops ? indexes : there;
-    for (Object index : drops ? there : indexes) {
-      if (others.stream().anyMatch(other -> bson.relaxed(other).equals(bson.relaxed(index)))) {
-        continue;
-      }
-      if (drops) {
+    List<Object> old = Reflect.items(wanted.get("indexes"));
+    List<Object> there = indexes(collection);
+    // An index that is new may forbid the old documents, and an old one the new.
+    if (exact || !without(old, there).isEmpty()) {
+      for (Object index : without(there, old)) {
         run(command("dropIndexes", collection, "index", Bson.text(Bson.at(index, "name"))));
-      } else {
-        write(command("createIndexes", collection), "indexes", Collections.singletonList(index));
       }
     }
+    mend(collection, rows, exact);
+    addIndexes(collection, rows.shape);
   }
 
-  private void mend(String collection, List<List<String>> wanted, boolean keepsOrder)
-      throws Exception {
+  private void remake(String collection, String shape) throws Exception {
+    if (shape(collection) != null) {
+      run(command("drop", collection));
+    }
+    Map<String, Object> create = command("create", collection);
+    create.putAll(JsonReader.object(bson.parse(shape).get("options")));
+    run(create);
+  }
+
+  private void addIndexes(String collection, String shape) throws Exception {
+    List<Object> old = Reflect.items(bson.parse(shape).get("indexes"));
+    write(command("createIndexes", collection), "indexes", without(old, indexes(collection)));
+  }
+
+  private List<Object> without(List<Object> indexes, List<Object> others) {
+    List<Object> left = new ArrayList<>(indexes);
+    left.removeIf(
+        index -> others.stream().anyMatch(o -> bson.relaxed(o).equals(bson.relaxed(index))));
+    return left;
+  }
+
+  private void mend(String collection, Snapshot.Rows rows, boolean keepsOrder) throws Exception {
+    List<List<String>> wanted = rows.all;
     List<List<String>> now = find(collection, Integer.MAX_VALUE, null);
+    if (now.equals(wanted) || hasOption(rows.shape, "viewOn")) {
+      return;
+    }
+    if (hasOption(rows.shape, "timeseries")) {
+      // Its ids need not be unique, and not every server deletes by them.
+      remake(collection, rows.shape);
+      addIndexes(collection, rows.shape);
+      now.clear();
+    }
     List<List<String>> extra = Snapshot.minus(now, wanted);
     List<List<String>> missing = Snapshot.minus(wanted, now);
-    if (keepsOrder) {
+    if (keepsOrder || hasOption(rows.shape, "capped")) {
       // Documents are added at the end, so all after the first that is out of place are added anew.
       List<List<String>> kept = Snapshot.minus(now, extra);
       int same = 0;
@@ -310,11 +375,7 @@ final class MongoStore implements Store {
       documents.add(document(row));
     }
     // A document may be older than its collection's validator. Not every user may say so.
-    boolean isValidated =
-        !documents.isEmpty()
-            && shapes(Json.object("name", collection))
-                .getOrDefault(collection, "")
-                .contains("\"validator\"");
+    boolean isValidated = hasOption(rows.shape, "validator");
     write(
         command("insert", collection, "bypassDocumentValidation", isValidated),
         "documents",

@@ -49,7 +49,9 @@ final class MongoTaps {
     String hosts = known.contains(database) ? null : hosts(client);
     if (hosts != null) {
       String name = "mongodb://" + hosts + "/" + database;
-      Keeper keeper = Databases.keeper(name, false, () -> new MongoStore(client, database));
+      Keeper keeper =
+          Databases.keeper(
+              name, false, System.identityHashCode(client), () -> new MongoStore(client, database));
       keepers.computeIfAbsent(database, d -> ConcurrentHashMap.newKeySet()).add(keeper);
       known.add(database);
     }
@@ -172,7 +174,7 @@ final class MongoTaps {
           () -> {
             throw new IOException("the agent did not see how the app connected");
           };
-      Databases.keeper("mongodb:///" + database, false, unknown).writing(change);
+      Databases.keeper("mongodb:///" + database, false, null, unknown).writing(change);
     }
     for (Keeper keeper : keepers.getOrDefault(database, Collections.emptySet())) {
       keeper.writing(change);

@@ -26,7 +26,8 @@ final class PostgresDialect extends Dialect {
   private static final String RELATIONS =
       NAMED
           + "c.relkind, c.relispartition, has_schema_privilege(n.oid, 'USAGE') AS sees,"
-          + " has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') AS writes,"
+          + " has_table_privilege(c.oid, 'DELETE, TRUNCATE')"
+          + " OR has_any_column_privilege(c.oid, 'INSERT, UPDATE') AS writes,"
           + " has_table_privilege(c.oid, 'SELECT') AS reads, has_table_privilege(c.oid, 'INSERT')"
           + " AND has_table_privilege(c.oid, 'DELETE') AS mends"
           + (" FROM pg_class c" + SCHEMA + " WHERE c.relkind IN ('r', 'p', 'v', 'f') AND " + OWN)
@@ -57,8 +58,9 @@ final class PostgresDialect extends Dialect {
 
   private static final String LINKS =
       NAMED
-          + "f.conname, a.attname AS own, m.nspname AS ps, p.relname AS pt, b.attname AS other,"
-          + " f.confupdtype NOT IN ('a', 'r') OR f.confdeltype NOT IN ('a', 'r') AS cascades"
+          + "f.conname, f.convalidated, f.condeferrable, a.attname AS own, m.nspname AS ps,"
+          + " p.relname AS pt, b.attname AS other, f.confupdtype NOT IN ('a', 'r') OR f.confdeltype"
+          + " NOT IN ('a', 'r') AS cascades"
           + (" FROM pg_constraint f JOIN pg_class c ON c.oid = f.conrelid" + SCHEMA)
           + " JOIN pg_class p ON p.oid = f.confrelid JOIN pg_namespace m ON m.oid = p.relnamespace"
           + " CROSS JOIN unnest(f.conkey, f.confkey) WITH ORDINALITY k(own, other, place)"
@@ -68,7 +70,7 @@ final class PostgresDialect extends Dialect {
 
   private static final String CHECKS =
       NAMED
-          + "pg_get_expr(k.conbin, k.conrelid) AS clause"
+          + "k.conname, k.convalidated, pg_get_expr(k.conbin, k.conrelid) AS clause"
           + (" FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid" + SCHEMA)
           + " WHERE k.contype = 'c' ORDER BY k.conname";
 
@@ -128,7 +130,7 @@ final class PostgresDialect extends Dialect {
 
   @Override
   boolean isReadOnly(Connection connection) throws SQLException {
-    return isYes(value(connection, "SELECT pg_is_in_recovery()"));
+    return isYes(value(connection, "SELECT current_setting('transaction_read_only')::bool"));
   }
 
   @Override
@@ -141,14 +143,14 @@ final class PostgresDialect extends Dialect {
         catalog.foreign.add(Catalog.word(name));
       } else if (row.get("relkind").equals("v") || isYes(row.get("relispartition"))) {
         catalog.views.add(Catalog.word(name));
-      } else if (isYes(row.get("sees"))
-          && isYes(row.get("writes"))
-          && !(isReadable && isYes(row.get("mends")))) {
-        throw new SQLException(
-            "its user may write to " + name + ", but lacks SELECT, INSERT or DELETE on it");
       } else if (isReadable) {
         Table table = catalog.addTable(row.get("s"), name);
         table.source = (row.get("relkind").equals("r") ? "ONLY " : "") + table.quoted;
+        if (!isYes(row.get("mends"))) {
+          catalog.bar(table);
+        }
+      } else {
+        catalog.barred.add(Catalog.word(name));
       }
     }
     for (Map<String, String> row : query(connection, COLUMNS)) {
@@ -176,6 +178,62 @@ final class PostgresDialect extends Dialect {
         .forEach(row -> catalog.routines.add(Catalog.word(row.get("proname"))));
     query(connection, SEQUENCES).forEach(row -> addSequence(catalog, row));
     addLargeObjects(catalog);
+  }
+
+  @Override
+  void vet(Connection connection, Catalog catalog) throws SQLException {
+    for (Map<String, String> row : query(connection, RELATIONS)) {
+      boolean isTable = row.get("relkind").matches("[rp]") && !isYes(row.get("relispartition"));
+      if (isTable && isYes(row.get("sees")) && isYes(row.get("writes")) && !isKept(catalog, row)) {
+        throw new SQLException(
+            "its user may write to " + row.get("t") + ", but lacks SELECT, INSERT or DELETE on it");
+      }
+    }
+    for (Map<String, String> row : query(connection, CHECKS)) {
+      requireValid(connection, catalog, row, "NOT (" + row.get("clause") + ")");
+    }
+    for (Map<String, String> row : query(connection, LINKS)) {
+      Table table = catalog.table(row.get("s"), row.get("t"));
+      Table parent = catalog.table(row.get("ps"), row.get("pt"));
+      boolean isHidden = table.name == null && catalog.barred.contains(Catalog.word(row.get("t")));
+      if (isHidden && isYes(row.get("cascades")) && parent.name != null && parent.isWritable) {
+        throw Rights.cascades(parent.name, row.get("t"));
+      }
+      Table.ForeignKey link = table.foreignKeys.get(row.get("conname"));
+      if (link != null && !isSuperuser) {
+        String own = "(" + quoted(link.columns) + ")";
+        String theirs = "(SELECT " + quoted(link.references) + " FROM " + link.parent.source + ")";
+        requireValid(
+            connection,
+            catalog,
+            row,
+            own + " IS NOT NULL AND (" + own + " IN " + theirs + ") IS NOT TRUE");
+      }
+    }
+  }
+
+  private static boolean isKept(Catalog catalog, Map<String, String> row) {
+    Table table = catalog.table(row.get("s"), row.get("t"));
+    return table.name != null && table.isWritable;
+  }
+
+  /** Rows that are older than a constraint may break it, and could then not be inserted again. */
+  private static void requireValid(
+      Connection connection, Catalog catalog, Map<String, String> constraint, String breach)
+      throws SQLException {
+    if (!isYes(constraint.get("convalidated")) && isKept(catalog, constraint)) {
+      Table table = catalog.table(constraint.get("s"), constraint.get("t"));
+      if (value(connection, "SELECT 1 FROM " + table.source + " WHERE " + breach + " LIMIT 1")
+          != null) {
+        throw new SQLException(
+            ("rows of " + table.name + " break its NOT VALID constraint ")
+                + (constraint.get("conname") + ", and could not be put back"));
+      }
+    }
+  }
+
+  private String quoted(List<String> names) {
+    return names.stream().map(this::quote).collect(Collectors.joining(", "));
   }
 
   private static Column column(Map<String, String> row) {
@@ -301,6 +359,9 @@ final class PostgresDialect extends Dialect {
     Connection connection = mender.connection;
     String names = all.stream().map(table -> table.source).collect(Collectors.joining(", "));
     SqlStore.execute(connection, "TRUNCATE " + names);
+    if (!mender.isUnchecked()) {
+      deferCircles(connection, mender.catalog, all);
+    }
     Object copier = Reflect.call(connection, "getCopyAPI");
     for (Table table : mender.catalog.parentsFirst(all)) {
       StringBuilder text = new StringBuilder();
@@ -315,6 +376,24 @@ final class PostgresDialect extends Dialect {
           .getClass()
           .getMethod("copyIn", String.class, Reader.class)
           .invoke(copier, copy, new StringReader(text.toString()));
+    }
+  }
+
+  /** Lets a table be filled before one that it refers to, until the commit. It takes the owner. */
+  private void deferCircles(Connection connection, Catalog catalog, Set<Table> tables)
+      throws SQLException {
+    List<Table> order = catalog.parentsFirst(tables);
+    for (Map<String, String> row : query(connection, LINKS)) {
+      Table table = catalog.table(row.get("s"), row.get("t"));
+      Table parent = catalog.table(row.get("ps"), row.get("pt"));
+      if (tables.contains(table)
+          && order.indexOf(parent) > order.indexOf(table)
+          && !isYes(row.get("condeferrable"))) {
+        String alter =
+            "ALTER TABLE " + table.quoted + " ALTER CONSTRAINT " + quote(row.get("conname"));
+        SqlStore.execute(connection, alter + " DEFERRABLE INITIALLY DEFERRED");
+        enablings.add(alter + " NOT DEFERRABLE");
+      }
     }
   }
 

@@ -59,23 +59,34 @@ final class Safe {
     Snapshot now = store.read(terms.noLimit());
     String misfit = store.misfit(saved.snapshot, now, saved.claims);
     if (misfit != null) {
-      throw new IOException(
-          "a run that was killed saved it in "
-              + file.path
-              + ", but since then "
-              + misfit
-              + "; move that file away to keep the database as it is now");
+      throw stuck("since then " + misfit);
     }
     String news = "recovered " + name + " from a run that was killed";
     boolean isOurs = saved.run.equals(terms.run);
-    if (!isOurs && !store.differences(saved.snapshot, now, saved.claims).isEmpty()) {
+    boolean differs =
+        !saved.snapshot.tables.keySet().containsAll(now.tables.keySet())
+            || !store.differences(saved.snapshot, now, saved.claims).isEmpty();
+    if (!isOurs && differs) {
       news += "; what it held until now is in " + file.writeAside(now);
     }
-    store.putBack(saved.snapshot, now, saved.claims);
+    try {
+      store.putBack(saved.snapshot, now, saved.claims);
+    } catch (Exception failure) {
+      if (!isOurs && differs) {
+        Journal.notice("partly " + news);
+      }
+      throw stuck("it does not go back whole (" + Databases.words(failure) + ")");
+    }
     file.delete();
     if (!isOurs) {
       Journal.notice(news);
     }
+  }
+
+  private IOException stuck(String cause) {
+    return new IOException(
+        ("an earlier run saved it in " + file.path + ", but " + cause)
+            + "; move that file away to keep the database as it is now");
   }
 
   /** {@code now} is the database after start-up. A migration is the app's business, and stays. */

@@ -26,6 +26,7 @@ final class Session {
   private volatile Statement running;
   private volatile boolean isInTransaction;
   private volatile boolean isOfRequest;
+  private volatile String user;
 
   /** The statements that free the locks which outlive a transaction. */
   private final Set<String> unlocks = ConcurrentHashMap.newKeySet();
@@ -54,13 +55,14 @@ final class Session {
     }
   }
 
-  /** Refuses a write to a neighbour of the saved database. */
+  /** Refuses a write to what lies beside the saved tables. */
   void admit(Connection own, Sql sql) throws SQLException {
     Store store = keeper.store();
     if (store instanceof SqlStore && keeper.isSaved() && sql.change.kind != Change.Kind.COUNT) {
-      String neighbour = ((SqlStore) store).neighbour(own, sql);
-      if (neighbour != null) {
-        throw keeper.refuse("a write to " + neighbour + ", which --reset-db has not saved");
+      user = user == null ? own.getMetaData().getUserName() : user;
+      String unsaved = ((SqlStore) store).unsaved(own, user, sql, keeper.claims());
+      if (unsaved != null) {
+        throw keeper.refuse("a write to " + unsaved);
       }
     }
   }

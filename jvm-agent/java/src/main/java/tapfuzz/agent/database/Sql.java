@@ -27,6 +27,10 @@ final class Sql {
   static final Set<String> ADDS = set("insert merge replace truncate");
   private static final Set<String> DEFINES = set("create alter drop rename comment grant revoke");
   private static final Set<String> COUNTS = set("nextval setval");
+  private static final Set<String> ADVISORY_LOCKS =
+      set(
+          "pg_advisory_lock pg_try_advisory_lock pg_advisory_lock_shared"
+              + " pg_try_advisory_lock_shared");
 
   private static final Pattern NEW_TABLE =
       Pattern.compile(
@@ -38,6 +42,13 @@ final class Sql {
       Pattern.compile(
           "((?:update|delete) .*? where (?:\\S+ \\. ){0,2}(\\S+) = )(\\?|\\d{1,18})(?: and .*)?");
 
+  /** The words between a verb that writes and its table. */
+  private static final Set<String> LEADS =
+      set("into from table only ignore low_priority high_priority delayed quick");
+
+  /** After one of these, such a verb has no table of its own. */
+  private static final Set<String> CLAUSES = set("for key do then on or .");
+
   private static final Set<String> WIDENS = set("or xor | select join using case");
   private static final int MOST_KNOWN = 4096;
   private static final int LONGEST_KNOWN = 16 << 10;
@@ -48,6 +59,9 @@ final class Sql {
 
   /** The names that stand before a dot. */
   final Set<String> qualifiers = new HashSet<>();
+
+  /** The tables that it is sure to write, without their schemas. */
+  final Set<String> targets = new HashSet<>();
 
   boolean beginsTransaction;
   boolean endsTransaction;
@@ -76,7 +90,11 @@ final class Sql {
     Set<Kind> kinds = new HashSet<>();
     for (List<String> statement : words.statements) {
       names.addAll(statement);
-      kinds.add(kind(statement, claims));
+      Kind kind = kind(statement, claims);
+      kinds.add(kind);
+      if (kind == Kind.INSERT || kind == Kind.WRITE || statement.get(0).equals("truncate")) {
+        noteTargets(statement);
+      }
       noteControl(statement, engine);
       for (int i = 1; i < statement.size(); i++) {
         if (statement.get(i).equals(".")) {
@@ -114,16 +132,18 @@ final class Sql {
     if (DEFINES.contains(verb)) {
       return definition(verb, statement, claims);
     }
-    if (CONTROLS.contains(verb)) {
+    // In MariaDB these may wrap a write: SET STATEMENT, ANALYZE and BEGIN NOT ATOMIC.
+    if (CONTROLS.contains(verb) && Collections.disjoint(statement, WRITES)) {
       return Kind.NONE;
     }
+    boolean reads = READS.contains(verb) || verb.equals("declare");
     Set<String> writes = new HashSet<>();
     boolean counts = false;
     for (int i = 0; i < statement.size(); i++) {
       String word = statement.get(i);
       String before = i == 0 ? "" : statement.get(i - 1);
       boolean isCall = i + 1 < statement.size() && statement.get(i + 1).equals("(");
-      boolean isLock = before.equals("for") || (before.equals("key") && READS.contains(verb));
+      boolean isLock = before.equals("for") ? !verb.equals("set") : before.equals("key") && reads;
       if (WRITES.contains(word) && !isLock && !isCall) {
         writes.add(word);
       }
@@ -136,10 +156,10 @@ final class Sql {
       return Kind.UNKNOWN;
     } else if (!writes.isEmpty()) {
       return writes.equals(Collections.singleton("insert")) ? Kind.INSERT : Kind.WRITE;
-    } else if (counts && (READS.contains(verb) || verb.equals("call"))) {
+    } else if (counts && (reads || verb.equals("call"))) {
       return Kind.COUNT;
     }
-    return READS.contains(verb) ? Kind.NONE : Kind.UNKNOWN;
+    return reads || CONTROLS.contains(verb) ? Kind.NONE : Kind.UNKNOWN;
   }
 
   private static Kind definition(String verb, List<String> statement, Set<String> claims) {
@@ -181,9 +201,30 @@ final class Sql {
       unlock = "UNLOCK TABLES";
     } else if (statement.contains("get_lock")) {
       unlock = "DO RELEASE_ALL_LOCKS()";
-    } else if (statement.contains("pg_advisory_lock")
-        || statement.contains("pg_try_advisory_lock")) {
+    } else if (!Collections.disjoint(statement, ADVISORY_LOCKS)) {
       unlock = "SELECT pg_advisory_unlock_all()";
+    }
+  }
+
+  private void noteTargets(List<String> statement) {
+    for (int verb = 0; verb < statement.size(); verb++) {
+      if (!WRITES.contains(statement.get(verb))
+          || (verb > 0 && CLAUSES.contains(statement.get(verb - 1)))) {
+        continue;
+      }
+      int at = verb + 1;
+      while (at < statement.size() && LEADS.contains(statement.get(at))) {
+        at++;
+      }
+      // What MariaDB names right after DELETE is an alias.
+      boolean isAlias =
+          statement.get(verb).equals("delete") && !statement.get(at - 1).matches("from|only");
+      while (at + 2 < statement.size() && statement.get(at + 1).equals(".")) {
+        at += 2;
+      }
+      if (at < statement.size() && !isAlias && !statement.get(at).equals("(")) {
+        targets.add(statement.get(at));
+      }
     }
   }
 

@@ -34,12 +34,14 @@ final class SqlStore implements Store {
   final Set<Session> busy = ConcurrentHashMap.newKeySet();
 
   private final Dialect dialect;
+  private final Rights rights;
   private final Callable<Connection> opener;
   private Connection connection;
   private volatile Catalog catalog = new Catalog(null);
 
   SqlStore(Dialect dialect, Callable<Connection> opener) {
     this.dialect = dialect;
+    this.rights = new Rights(dialect);
     this.opener = opener;
   }
 
@@ -71,7 +73,21 @@ final class SqlStore implements Store {
 
   @Override
   public boolean isReadOnly() throws Exception {
-    return transact(mender -> dialect.isReadOnly(connection));
+    if (transact(mender -> dialect.isReadOnly(connection))) {
+      return true;
+    }
+    survey();
+    vet();
+    return !catalog.barred.isEmpty()
+        && catalog.tables.values().stream().noneMatch(t -> t.isWritable && t.adding == null);
+  }
+
+  private void vet() throws Exception {
+    transact(
+        mender -> {
+          rights.vet(connection, catalog);
+          return null;
+        });
   }
 
   @Override
@@ -82,6 +98,7 @@ final class SqlStore implements Store {
               Catalog surveyed = new Catalog(dialect::quote);
               dialect.survey(connection, surveyed);
               surveyed.finish(dialect.engine);
+              rights.mark(surveyed);
               return surveyed;
             });
   }
@@ -108,26 +125,16 @@ final class SqlStore implements Store {
     return !routines.isEmpty() && change.names.stream().anyMatch(routines::contains);
   }
 
-  /** The database beside ours that a write of this connection's may land in, or null. */
-  String neighbour(Connection own, Sql sql) throws SQLException {
-    Catalog known = catalog;
-    for (String table : known.foreign) {
-      if (sql.change.names.contains(table)) {
-        return table;
-      }
+  /** What a statement of this connection's would write that we could not put back, or null. */
+  String unsaved(Connection own, String user, Sql sql, Set<String> claims) throws SQLException {
+    String neighbour = Rights.neighbour(catalog, own, sql);
+    if (neighbour != null) {
+      return neighbour + ", which --reset-db has not saved";
     }
-    if (known.neighbours.isEmpty()) {
-      return null;
-    }
-    for (String qualifier : sql.qualifiers) {
-      // A table of ours may have the name of a database.
-      if (known.neighbours.contains(qualifier)
-          && known.tablesIn(Collections.singleton(qualifier)).isEmpty()) {
-        return qualifier;
-      }
-    }
-    String current = own.getCatalog();
-    return current != null && known.neighbours.contains(Catalog.word(current)) ? current : null;
+    String table = rights.barredTarget(catalog, sql, user, claims);
+    return table == null
+        ? null
+        : table + ", which the user that it first connected as could not put back";
   }
 
   @Override
@@ -158,8 +165,12 @@ final class SqlStore implements Store {
 
   @Override
   public boolean names(Change change, Snapshot snapshot) {
-    return catalog.tablesIn(change.names).stream()
-        .anyMatch(t -> snapshot.tables.containsKey(t.name));
+    Catalog known = catalog;
+    return known.tablesIn(change.names).stream().anyMatch(t -> snapshot.tables.containsKey(t.name))
+        || known.countersIn(change.names).stream()
+            .anyMatch(c -> snapshot.counters.containsKey(c.name))
+        || !Collections.disjoint(change.names, known.views)
+        || !Collections.disjoint(change.names, known.barred);
   }
 
   @Override
@@ -179,25 +190,26 @@ final class SqlStore implements Store {
     return null;
   }
 
-  /** Takes a row out of each table that we doubt, puts it back, and commits neither. */
+  /** Takes rows out of each table that we doubt, puts them back, and commits neither. */
   @Override
   public void rehearse(Snapshot snapshot) throws Exception {
+    vet();
     if (dialect.engine == Engine.POSTGRESQL) {
-      // Its survey has checked the privileges, and every type of its has a text form.
+      // Every type of its has a text form.
       return;
     }
     for (Table table : catalog.tables.values()) {
-      transact(mender -> requirePrivileges(table));
       List<List<String>> rows = snapshot.tables.get(table.name).all;
       boolean isOdd =
           table.stored.stream()
               .anyMatch(c -> c.kind == Column.Kind.OTHER || c.kind == Column.Kind.ARRAY);
-      if ((isOdd || !table.triggers.isEmpty()) && table.hasTransactions && !rows.isEmpty()) {
+      boolean isDoubted = isOdd || !table.triggers.isEmpty();
+      if (isDoubted && table.isWritable && table.hasTransactions && !rows.isEmpty()) {
         transact(
             mender -> {
               mender.suspend(catalog.tables.values());
               if (mender.isUnchecked()) {
-                mender.delete(table, rows.subList(0, 1));
+                mender.delete(table, isOdd ? rows : rows.subList(0, 1));
                 mender.mend(whole(Collections.singleton(table), snapshot), snapshot, true);
               }
               return null;
@@ -205,30 +217,6 @@ final class SqlStore implements Store {
         // A counter does not go back with a transaction.
         undo(snapshot, Collections.singleton(change(table.name, Json.object(), null)));
       }
-    }
-  }
-
-  /** The app may be allowed to add to a table, such as a log, from which we could take nothing. */
-  private Void requirePrivileges(Table table) throws SQLException {
-    String column = dialect.quote(table.stored.get(0).name);
-    String none = " FROM " + table.source + " WHERE 1 = 0";
-    String into = "INSERT INTO " + table.quoted + " (" + column + ")" + dialect.overriding(table);
-    boolean inserts = isAllowed(into + " SELECT " + column + none);
-    boolean deletes = isAllowed("DELETE" + none);
-    String update = "UPDATE " + table.source + " SET " + column + " = DEFAULT WHERE 1 = 0";
-    if (inserts != deletes || (!inserts && isAllowed(update))) {
-      throw new SQLException(
-          "its user may write to " + table.name + ", but lacks INSERT or DELETE on it");
-    }
-    return null;
-  }
-
-  private boolean isAllowed(String sql) {
-    try {
-      execute(connection, sql);
-      return true;
-    } catch (SQLException refused) {
-      return !dialect.isDenial(refused);
     }
   }
 
@@ -256,7 +244,7 @@ final class SqlStore implements Store {
           change.kind == Kind.INSERT ? Collections.emptySet() : catalog.cascade(named);
       for (Table table : tables) {
         Snapshot.Rows rows = baseline.tables.get(table.name);
-        if (rows == null) {
+        if (rows == null || !table.isWritable) {
           continue;
         }
         Scope scope = scopes.computeIfAbsent(table, t -> new Scope(t, rows));
@@ -286,7 +274,7 @@ final class SqlStore implements Store {
     Map<Table, Scope> scopes = new HashMap<>();
     for (Table table : tables) {
       Snapshot.Rows rows = wanted.tables.get(table.name);
-      if (rows != null && rows.shape.equals(table.shape())) {
+      if (rows != null && table.isWritable && rows.shape.equals(table.shape())) {
         scopes.put(table, new Scope(table, rows).widen());
       }
     }
@@ -319,34 +307,26 @@ final class SqlStore implements Store {
 
   @Override
   public void putBack(Snapshot wanted, Snapshot now, Set<String> claims) throws Exception {
-    List<Table> made = new ArrayList<>(catalog.parentsFirst(catalog.tables.values()));
-    made.removeIf(
-        t -> wanted.tables.containsKey(t.name) || !claims.contains(Catalog.word(t.bareName)));
-    Collections.reverse(made);
-    for (Table table : made) {
-      transact(
-          mender -> {
-            execute(connection, "DROP TABLE " + table.quoted);
-            connection.commit();
-            return null;
-          });
-    }
-    if (!made.isEmpty()) {
-      survey();
-    }
-    transact(
-        mender -> {
-          mender.mend(whole(catalog.tables.values(), wanted), wanted, true);
-          mender.commit();
-          return null;
-        });
+    dropMade(wanted, claims);
+    Exception failure = mendAll(wanted);
     try {
-      transact(mender -> reorder(mender, wanted));
-    } catch (Exception failure) {
-      // The rows are all there, and SQL promises no order.
+      if (failure == null) {
+        transact(mender -> reorder(mender, wanted));
+      }
+    } catch (Exception unordered) {
+      // SQL promises no order. But a table without transactions may have been emptied.
+      failure = mendAll(wanted);
+    }
+    if (failure != null) {
+      throw salvage(wanted, failure);
     }
     rewind(catalog.counters.values(), wanted);
     dialect.flush(connection);
+    for (String name : wanted.differences(now)) {
+      if (catalog.tables.containsKey(name) && !catalog.tables.get(name).isWritable) {
+        Journal.notice(name + " has changed and stays so, as the app's user may not write it");
+      }
+    }
     for (Map.Entry<String, Snapshot.Rows> table : wanted.tables.entrySet()) {
       Table present = catalog.tables.get(table.getKey());
       if (present == null || !present.shape().equals(table.getValue().shape)) {
@@ -355,12 +335,67 @@ final class SqlStore implements Store {
     }
   }
 
+  private void dropMade(Snapshot wanted, Set<String> claims) throws Exception {
+    List<Table> made = catalog.parentsFirst(catalog.tables.values());
+    made.removeIf(
+        t -> wanted.tables.containsKey(t.name) || !claims.contains(Catalog.word(t.bareName)));
+    Collections.reverse(made);
+    for (Table table : made) {
+      try {
+        transact(
+            mender -> {
+              execute(connection, "DROP TABLE " + table.quoted);
+              connection.commit();
+              return null;
+            });
+      } catch (SQLException failure) {
+        Journal.notice("the new table " + table.name + " stays: " + Databases.words(failure));
+      }
+    }
+    if (!made.isEmpty()) {
+      survey();
+    }
+  }
+
+  /** Makes the snapshot's tables hold its rows, all or none. Gives the failure, if any. */
+  private Exception mendAll(Snapshot wanted) {
+    try {
+      return transact(
+          mender -> {
+            mender.mend(whole(catalog.tables.values(), wanted), wanted, true);
+            mender.commit();
+            return null;
+          });
+    } catch (Exception failure) {
+      return failure;
+    }
+  }
+
+  /** One table that cannot be put back does not cost the others their rows. */
+  private SQLException salvage(Snapshot wanted, Exception cause) throws Exception {
+    Set<String> left = new LinkedHashSet<>();
+    // The second round undoes what triggers did in the first.
+    for (int round = 0; round < 2; round++) {
+      left.clear();
+      for (Table table : catalog.parentsFirst(whole(catalog.tables.values(), wanted).keySet())) {
+        Snapshot one = new Snapshot();
+        one.tables.put(table.name, wanted.tables.get(table.name));
+        if (mendAll(one) != null) {
+          left.add(table.name);
+        }
+      }
+    }
+    dialect.flush(connection);
+    String tables =
+        left.isEmpty() ? "" : "all tables are back but " + String.join(", ", left) + ": ";
+    return new SQLException(tables + Databases.words(cause));
+  }
+
   private Void reorder(Mender mender, Snapshot wanted) throws Exception {
     Map<Table, Scope> scopes = whole(catalog.tables.values(), wanted);
     List<Table> shuffled = new ArrayList<>();
     for (Table table : scopes.keySet()) {
-      if (table.hasTransactions
-          && !mender.select(table, "", null).equals(wanted.tables.get(table.name).all)) {
+      if (!mender.select(table, "", null).equals(wanted.tables.get(table.name).all)) {
         shuffled.add(table);
       }
     }
@@ -378,7 +413,10 @@ final class SqlStore implements Store {
     List<String> names = wanted.differences(now);
     // Large objects are written by no statement, and only matter at the end.
     names.removeIf(
-        name -> catalog.tables.containsKey(name) && catalog.tables.get(name).adding != null);
+        name -> {
+          Table table = catalog.tables.get(name);
+          return table != null && (table.adding != null || !table.isWritable);
+        });
     return names;
   }
 

@@ -18,7 +18,10 @@ interface Store {
     return contents(allowance);
   }
 
-  /** A replica follows its primary, and is left to that. */
+  /**
+   * Whether nothing can be written this way, as on a replica. It fails if something can be written
+   * and not put back.
+   */
   boolean isReadOnly() throws Exception;
 
   /** Whether it calls something of the database's own that may write. Any thread may ask. */
@@ -27,7 +30,7 @@ interface Store {
   /** The tables that it may have written. Any thread may ask. */
   Set<String> reach(Change change);
 
-  /** Whether it names one of the snapshot's tables. Any thread may ask. */
+  /** Whether it names something that the snapshot holds or counts on. Any thread may ask. */
   boolean names(Change change, Snapshot snapshot);
 
   /** How the definitions differ from the snapshot's beyond our mending, or null. */

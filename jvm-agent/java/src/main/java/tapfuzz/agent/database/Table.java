@@ -56,6 +56,9 @@ final class Table {
 
   boolean hasTransactions = true;
 
+  /** Whether our user may change its rows. If not, it is only read. */
+  boolean isWritable = true;
+
   /** For what only we see as a table: the statements that add a row, and take one by its key. */
   String adding;
 

@@ -1,7 +1,6 @@
 package tapfuzz.agent.queries;
 
 import java.sql.Array;
-import java.sql.SQLException;
 import java.sql.Time;
 import java.sql.Timestamp;
 import java.time.Instant;
@@ -90,7 +89,8 @@ public final class Queries {
   private static Object items(Array array) {
     try {
       return plain(array.getArray());
-    } catch (SQLException freed) {
+    } catch (Exception freed) {
+      // To name SQLException here would load java.sql, which an app on MongoDB may lack.
       Throwables.forget(freed);
       return null;
     }

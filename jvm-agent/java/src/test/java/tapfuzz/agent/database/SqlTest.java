@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.Arrays;
 import java.util.Random;
+import java.util.TreeSet;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -23,6 +24,9 @@ class SqlTest {
         "MARIADB ¦ DESTROY ¦ /*!50000 drop database d */",
         "MARIADB ¦ WRITE ¦ insert into t values (1) on duplicate key update a = 2",
         "POSTGRESQL ¦ NONE ¦ select $a$'; drop table t$a$, E'\\'; drop table t' /* /* */ drop */",
+        "MARIADB ¦ WRITE ¦ set statement max_statement_time = 1 for update t set a = 1",
+        "MARIADB ¦ WRITE ¦ begin not atomic delete from t; end",
+        "POSTGRESQL ¦ COUNT ¦ declare c cursor for select * from t for update",
         "POSTGRESQL ¦ COUNT ¦ select * from t for no key update",
         "POSTGRESQL ¦ UNKNOWN ¦ {call tidy(?)}",
         "POSTGRESQL ¦ CREATE ¦ create unlogged table if not exists a.b (c int)",
@@ -44,10 +48,24 @@ class SqlTest {
     assertEquals(key, Sql.of(text, Engine.H2).change(Arrays.asList(1, 2, 3)).value);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "insert ignore into s.t select * from u on duplicate key update a = 1, t",
+    "with gone as (delete from only t returning *) insert into u select * from gone, t u",
+    "merge into t using u on true when matched then update set a = 1, t",
+    "update t set a = (select replace(b) from u for update), t",
+    "truncate table t cascade, t",
+    "delete x from t x, ''",
+  })
+  void onlyTheTablesThatAreWrittenAreTargets(String text, String tables) {
+    assertEquals(tables, String.join(" ", new TreeSet<>(Sql.of(text, Engine.H2).targets)));
+  }
+
   @Test
   void noTextFails() {
     String[] pieces =
-        "' \" ` \\ $ $a$ /* */ /*! -- # ; ( e update where = ? . create table".split(" ");
+        "' \" ` \\ $ $a$ /* */ /*! -- # ; ( e update delete from where = ? . create table"
+            .split(" ");
     Random random = new Random(1);
     for (int i = 0; i < 20_000; i++) {
       StringBuilder text = new StringBuilder();
