@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use tapfuzz_jvm_agent::database::ForeignKey;
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Value, is_credential_name};
 
 use super::datum::{self, cell, set_cell};
 use super::query::{Change, Condition, Filter, Patterns, Scene};
@@ -34,6 +34,8 @@ pub(super) struct Composer<'c> {
     pub rows: Vec<Row>,
     /// For each of them, an update to try if the test's calls turn out to have made the row.
     pub updates: Vec<Option<Row>>,
+    /// How many more rows are to pass a filter, unless it asks for a number itself.
+    pub copies: usize,
 }
 
 #[derive(Clone)]
@@ -56,6 +58,7 @@ impl<'c> Composer<'c> {
             waiting: Vec::new(),
             rows: Vec::new(),
             updates: Vec::new(),
+            copies: 0,
         }
     }
 
@@ -83,7 +86,7 @@ impl<'c> Composer<'c> {
             let draft = self.waiting.remove(0);
             self.emit(draft, 0)?;
         }
-        for _ in 0..COPIES.min(copies.unwrap_or(0.0) as usize) {
+        for _ in 0..COPIES.min(copies.map_or(self.copies, |count| count as usize)) {
             self.copy(last.table, &last.cells, &last.asked)?;
         }
         Some(())
@@ -124,8 +127,20 @@ impl<'c> Composer<'c> {
     }
 
     /// Adds an update that changes nothing, so that the row's cells are part of the test.
-    pub fn adopt(&mut self, table: &'c Table, row: &Value) -> Option<()> {
-        table.key_of(row)?;
+    /// A key that is a credential has to be among the values that the test has `given` already.
+    pub fn adopt(&mut self, table: &'c Table, row: &Value, given: &[Value]) -> Option<()> {
+        let key = table.key_of(row)?;
+        let is_secret = |(name, value): &(String, Value)| {
+            let holds = |one: &Value| {
+                one.text()
+                    .zip(value.text())
+                    .is_some_and(|(a, b)| a.contains(b))
+            };
+            is_credential_name(name) && !given.iter().any(holds)
+        };
+        if key.fields().iter().any(is_secret) {
+            return None;
+        }
         let mut draft = self.draft(table)?;
         (draft.cells, draft.old) = (row.clone(), Some(row.clone()));
         self.emit(draft, 0).map(drop)
@@ -390,7 +405,11 @@ fn copyable(table: &Table, row: &Value, instead: Option<&Value>) -> Value {
     let cells = row.fields().iter().filter_map(|(name, value)| {
         let may_copy = match table.column(name) {
             Some(column) => column.may_copy(value),
-            None => !tapfuzz_traffic::is_credential_name(name),
+            None => {
+                let mut is_secret = is_credential_name(name);
+                value.walk(&mut |place, _| is_secret |= place.keys().any(is_credential_name));
+                !is_secret
+            }
         };
         let value = if may_copy {
             value

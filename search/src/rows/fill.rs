@@ -23,6 +23,9 @@ const REPEATS: usize = 3;
 /// How likely a table of an outer join is to get a row, in each attempt.
 const CHANCES: [f64; 3] = [1.0, 0.0, 0.0];
 
+/// How many more rows a query that counts is given once.
+const CROWD: usize = 11;
+
 /// A statement's form, and how often the call has run it before.
 type Occurrence = (u64, usize);
 
@@ -94,6 +97,9 @@ fn extend(
             true => adopted.map(|test| lab.recall(test)).transpose()?,
             false => insert(lab, trial, at, &statement, &bound)?,
         };
+        if statement.filter.always_answers && !query.found && next.is_some() {
+            crowd(lab, trial, &statement, &bound)?;
+        }
         if let Some(next) = next {
             extend(lab, &next, tried, false)?;
         }
@@ -131,10 +137,13 @@ fn look_around(
     let sources = statement.filter.sources.iter().zip(&nearest.rows);
     for (name, row) in sources.filter(|_| nearest.distance == 0.0) {
         if let Some(row) = row {
-            composer.adopt(tables.find(name)?, row);
+            composer.adopt(tables.find(name)?, row, bound);
         }
     }
-    (!composer.rows.is_empty()).then(|| Row::add(composer.rows, &trial.test, &tables))
+    let mut rows = composer.rows;
+    let keys = rows.iter_mut().flat_map(|row| &mut row.key);
+    link(trial, keys.collect());
+    (!rows.is_empty()).then(|| Row::add(rows, &trial.test, &tables))
 }
 
 /// A trial in which a query that found nothing finds new rows.
@@ -157,7 +166,7 @@ fn insert(
         let Composer {
             mut rows, updates, ..
         } = composer;
-        link(lab, trial, &mut rows);
+        link(trial, parts(&mut rows));
         let test = Row::add(rows.clone(), &trial.test, &tables);
         let mut next = lab.recall(test)?;
         // The test's own calls may have made a row, which we could not know of.
@@ -172,7 +181,7 @@ fn insert(
             let rows =
                 rows.filter_map(|(row, update)| if is_refused(&row) { update } else { Some(row) });
             let mut rows: Vec<_> = rows.collect();
-            link(lab, trial, &mut rows);
+            link(trial, parts(&mut rows));
             next = lab.recall(Row::add(rows, &trial.test, &tables))?;
         }
         let mut seen = occurrences(lab, &next).into_iter();
@@ -183,27 +192,52 @@ fn insert(
     Ok(None)
 }
 
-/// Where the request takes a value from an earlier reply, so do the cells that hold it.
-fn link(lab: &Lab, trial: &Trial, rows: &mut [Row]) {
-    for field in trial.fields(&lab.model) {
-        let Some(Value::Link(link)) = trial.test.calls[field.call].input.get(&field.place) else {
-            continue;
-        };
-        for values in rows
-            .iter_mut()
-            .flat_map(|row| row.key.iter_mut().chain([&mut row.cells]))
-        {
+/// The app compares a count with a limit of its own, and no field leads there.
+fn crowd(lab: &mut Lab, trial: &Trial, statement: &Statement, bound: &[Value]) -> Result<(), Stop> {
+    let (tables, patterns) = (lab.rows.tables.clone(), lab.rows.patterns.clone());
+    let mut composer = Composer::new(World::new(&tables, trial.sent()), &patterns, &mut lab.rng);
+    composer.copies = CROWD;
+    if composer.satisfy(&statement.filter, bound, 0.0).is_some() {
+        let mut rows = composer.rows;
+        link(trial, parts(&mut rows));
+        lab.recall(Row::add(rows, &trial.test, &tables))?;
+    }
+    Ok(())
+}
+
+fn parts(rows: &mut [Row]) -> Vec<&mut Value> {
+    let rows = rows.iter_mut();
+    rows.flat_map(|row| row.key.iter_mut().chain([&mut row.cells]))
+        .collect()
+}
+
+/// Where the request takes a value from an earlier reply, so do the cells that hold it. So the row
+/// of a stored session is found after the next login too.
+fn link(trial: &Trial, mut parts: Vec<&mut Value>) {
+    let mut links = Vec::new();
+    for (call, sent) in trial.test.calls.iter().zip(trial.sent()) {
+        call.input.walk(&mut |place, value| {
+            if let Value::Link(link) = value {
+                let text = sent.get(place).and_then(Value::text);
+                let taken = text.and_then(|text| text.strip_prefix(&link.prefix));
+                links.push((Link::clone(link), taken));
+            }
+        });
+    }
+    for (link, taken) in links.iter().rev() {
+        for values in &mut parts {
             values.for_each_leaf_mut(&mut |name, leaf| {
                 let is_telling =
                     |text: &str| text.len() > 2 || super::table::bare(name).ends_with("id");
                 if leaf
                     .text()
-                    .is_some_and(|text| Some(text) == field.value.text() && is_telling(text))
+                    .is_some_and(|text| Some(text) == *taken && is_telling(text))
                     && !matches!(leaf, Value::Link(_))
                 {
                     *leaf = Value::Link(Box::new(Link {
                         recorded: leaf.clone(),
-                        ..Link::clone(link)
+                        prefix: String::new(),
+                        ..link.clone()
                     }));
                 }
             });

@@ -83,7 +83,7 @@ fn add(lab: &mut Lab, test: &Test, tables: &Tables) -> Option<Test> {
     );
     let mut composer = Composer::new(world, &lab.rows.patterns, &mut lab.rng);
     match (choice, own.as_ref(), other, child) {
-        (0, _, Some(row), _) => composer.adopt(table, row)?,
+        (0, _, Some(row), _) => composer.adopt(table, row, &[])?,
         (1, Some(row), ..) => (0..copies).try_for_each(|_| composer.copy(table, row, &[]))?,
         (2, Some(row), _, Some((child, to))) | (2, _, Some(row), Some((child, to))) => {
             let key = to.columns.iter().zip(&to.references);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tapfuzz_jvm_agent::Relation;
 use tapfuzz_jvm_agent::database::{self, Engine, ForeignKey, When};
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Value, is_credential_name};
 
 use super::column::Column;
 use super::datum::{self, cell, set_cell};
@@ -220,6 +220,11 @@ impl Table {
             .choose(rng)
             .filter(|_| self.document.is_none() || rng.random());
         let mut row = sample.cloned().unwrap_or(Value::Object(Vec::new()));
+        row.for_each_leaf_mut(&mut |name, leaf| {
+            if is_credential_name(name) && matches!(leaf, Value::String(_)) {
+                *leaf = Value::String(format!("{:016x}", rng.random::<u64>()));
+            }
+        });
         if let Some(schema) = self.document.as_ref().filter(|_| sample.is_none()) {
             row = conform(schema, &row, &rng.random::<u32>().to_string());
         }

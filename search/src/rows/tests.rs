@@ -49,7 +49,6 @@ fn table(name: &str, columns: &[(&str, Kind)], checks: &[&str], rows: &str) -> T
         } else {
             Engine::H2
         },
-
         is_writable: true,
         columns: columns.iter().map(column).collect(),
         primary_key: vec![if columns.is_empty() { "_id" } else { "ID" }.into()],
@@ -200,6 +199,45 @@ fn a_row_that_is_there_is_updated() {
             cells
         }]
     );
+}
+
+#[test]
+fn a_pattern_is_met_in_the_format_of_the_mapped_property() {
+    let (mut tables, patterns, mut rng) = (tables(), Patterns::default(), StdRng::seed_from_u64(1));
+    tables.0[0].columns[1].map(&json(r#"{"type":"string","format":"email"}"#), true);
+    let filter = filter("select * from buyer where id = 5 and name like ?", &tables).unwrap();
+    for (pattern, piece) in [("%@b.test", "@b.test\""), ("ann.lee%", "\"ann.lee")] {
+        let mut composer = Composer::new(World::new(&tables, []), &patterns, &mut rng);
+        let bound = [Value::String(pattern.into())];
+        composer.satisfy(&filter, &bound, 0.0).expect(pattern);
+        let cells = composer.rows[0].cells.to_json();
+        assert!(cells.contains(piece) && cells.contains('@'), "{cells}");
+    }
+}
+
+#[test]
+fn stored_credentials_stay_out_of_tests() {
+    let (patterns, mut rng) = (Patterns::default(), StdRng::seed_from_u64(1));
+    let user = r#"[{"_id":1,"name":"ann","password":"CANARY","login":{"token":"CANARY"}}]"#;
+    let columns = [("TOKEN", Kind::Text), ("ROLE", Kind::Text)];
+    let mut sessions = table(
+        "SESSIONS",
+        &columns,
+        &[],
+        r#"[{"TOKEN":"CANARY","ROLE":"a"}]"#,
+    );
+    sessions.keys = vec![vec!["TOKEN".into()]];
+    let tables = Tables(vec![table("users", &[], &[], user), sessions]);
+    let mut composer = Composer::new(World::new(&tables, []), &patterns, &mut rng);
+    let [users, sessions] = [&tables.0[0], &tables.0[1]];
+    composer.adopt(users, &users.rows[0], &[]).unwrap();
+    composer.insert(users, Vec::new(), 0).unwrap();
+    composer.copy(users, &users.rows[0], &[]).unwrap();
+    assert_eq!(composer.adopt(sessions, &sessions.rows[0], &[]), None);
+    let rows = format!("{:?}", composer.rows);
+    assert!(rows.contains("ann") && !rows.contains("CANARY"), "{rows}");
+    let sent = list(r#"["Bearer CANARY"]"#);
+    composer.adopt(sessions, &sessions.rows[0], &sent).unwrap();
 }
 
 #[test]

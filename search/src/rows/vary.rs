@@ -15,7 +15,8 @@ const MEMBERS: usize = 8;
 /// In how many tests of one operation a value is tried. A flag may matter only once the other
 /// cells are right.
 const REPEATS: usize = 4;
-/// How many operations' tries a value gets. Some rows, such as our user's, are read by all.
+/// How many operations' tries a value gets. Some rows, such as our user's, are read by all. A null
+/// in a row that the test inserts is tried for each operation.
 const OPERATIONS: usize = 6;
 
 #[derive(Default)]
@@ -76,7 +77,8 @@ pub(super) fn step(lab: &mut Lab) -> Result<bool, Stop> {
             let key = (row.table.clone(), path.clone(), value.clone());
             let tries = lab.rows.variety.tries.entry(key).or_default();
             let own = tries.iter().filter(|&&other| other == operation).count();
-            if own < most && tries.len() < OPERATIONS * most {
+            let is_ours = row.key.is_none() && value == Value::Null;
+            if own < most && (is_ours || tries.len() < OPERATIONS * most) {
                 tries.push(operation);
                 variants.extend(field.set(&test, value));
             }

@@ -180,9 +180,16 @@ impl<'s> Scene<'s> {
                 let old = self.items(subject).into_iter().next().unwrap_or_default();
                 let start = datum::text(&old).unwrap_or_default();
                 let language = self.language(pattern);
-                let texts = [start, ""].map(|start| language.as_ref()?.repair(start));
-                let texts = texts.into_iter().flatten().map(Value::String);
-                changes = aim(subject, texts.collect());
+                let [near, least] = [start, ""].map(|start| language.as_ref()?.repair(start));
+                // These keep a format, such as an e-mail address's, that an edit would break.
+                let head = start.split(|c: char| !c.is_alphanumeric()).next();
+                let after = least
+                    .as_ref()
+                    .zip(head)
+                    .map(|(it, head)| [head, it].concat());
+                let before = least.as_ref().map(|it| [it, start].concat());
+                let texts = [near, least, after, before].into_iter().flatten();
+                changes = aim(subject, texts.map(Value::String).collect());
             }
             Condition::Matches(subject, _, false) => {
                 changes.extend(fill(subject));
