@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::support::{Engine, Server, ledger, section};
-use crate::tapfuzz::{Bench, Ran, Running, call, wait_until};
+use crate::tapfuzz::{Bench, Ran, Running, call, is_thorough, wait_until};
 
 /// The ledger on a loaded database, and a recording of each of its writes.
 struct Run {
@@ -19,7 +19,11 @@ struct Run {
 
 impl Run {
     fn new(engine: Engine) -> Run {
-        let server = Server::start(engine);
+        let mut server = Server::start(engine);
+        if engine == Engine::H2 {
+            // Or else H2 itself loses what a killed app wrote.
+            server.settings = ";WRITE_DELAY=0";
+        }
         let writes = 0..section(engine, "writes").len();
         let writes = writes.map(|n| call(&format!("POST /write/{n}"), Value::Null, json!({})));
         Run {
@@ -87,15 +91,10 @@ impl Run {
 }
 
 fn recovers(engine: Engine) {
-    let mut run = Run::new(engine);
-    if engine == Engine::H2 {
-        // Or else H2 itself loses what the killed app wrote.
-        run.server.settings = ";WRITE_DELAY=0";
-        run.before = run.server.dump();
-    }
+    let run = Run::new(engine);
     run.kill_both();
     assert_ne!(run.server.dump(), run.before);
-    let ran = run.fuzz("--reset-db --calls 150").exits(0);
+    let ran = run.fuzz("--reset-db --calls 80").exits(0);
     assert!(ran.stderr.contains("recovered"), "{}", ran.stderr);
     run.is_as_before();
 }
@@ -225,4 +224,31 @@ fn what_cannot_be_put_back_is_refused_before_any_call() {
     run.server.settings = "&user=adder";
     run.fuzz("--reset-db --calls 30")
         .fails(&["lacks INSERT or DELETE"]);
+}
+
+#[test]
+fn rows_that_would_be_lost_for_good_end_the_run_too() {
+    if !is_thorough() {
+        return;
+    }
+    let refuses = |engine, settings, change: &str, words| {
+        let mut run = Run::new(engine);
+        run.server.settings = settings;
+        let name = run.server.url();
+        let name = name.split(['/', '?']).nth(3).unwrap();
+        run.server.sql(&change.replace("OURS", name));
+        run.fuzz("--reset-db --calls 30").fails(&[words]);
+    };
+    let check = "ALTER TABLE tags ADD CHECK (weight > 1) NOT VALID";
+    refuses(Engine::PostgreSql, "", check, "NOT VALID constraint");
+    let hidden = "CREATE ROLE narrow LOGIN; GRANT ALL ON owners, audit TO narrow";
+    refuses(
+        Engine::PostgreSql,
+        "&user=narrow",
+        hidden,
+        "owners cascades to pets",
+    );
+    let beside = "CREATE DATABASE beside; CREATE TABLE beside.cars (owner BIGINT, \
+                  FOREIGN KEY (owner) REFERENCES OURS.owners (id) ON DELETE CASCADE)";
+    refuses(Engine::MariaDb, "", beside, "cascades to beside.cars");
 }

@@ -34,6 +34,8 @@ impl Watched {
             assert!(app.0.try_wait().unwrap().is_none(), "{}", said());
             bench.is_listening()
         });
+        // The agent knows the JVM that serves a port only once that has answered.
+        request(bench.port, "GET /", "").ok();
         assert!(agent.attach(bench.port).unwrap());
         let mut watched = Watched {
             _app: app,
@@ -145,6 +147,29 @@ fn ends_leaked_transactions(app: &mut Watched) {
     }
 }
 
+fn frees_leaked_locks(app: &mut Watched, server: &Server) {
+    let (locks, count): (&[_], _) = match server.engine {
+        Engine::PostgreSql => (
+            &["SELECT pg_advisory_lock_shared(1)", "LOCK TABLE tags"],
+            "SELECT count(*) FROM pg_locks l JOIN pg_database d ON d.oid = l.database \
+             WHERE datname = current_database() AND (objid = 1 OR relation = 'tags'::regclass)",
+        ),
+        Engine::MariaDb => (
+            &["SELECT GET_LOCK(DATABASE(), 1)"],
+            "SELECT COUNT(IS_USED_LOCK(DATABASE()))",
+        ),
+        _ => return,
+    };
+    for lock in locks {
+        // A lock on a table alone sets off no restore.
+        app.send("POST /run", "DELETE FROM pets").unwrap();
+        app.send("POST /leak", lock).unwrap();
+        assert_eq!(server.sql(count), "1\n", "{lock}");
+        app.restore();
+        assert_eq!(server.sql(count), "0\n", "{lock}");
+    }
+}
+
 fn describes_tables(app: &Watched) {
     let lower = |names: &[String]| names.join(",").to_lowercase();
     let (owners, pets) = (app.table("owners"), app.table("pets"));
@@ -204,6 +229,9 @@ fn guards_the_schema(app: &mut Watched) {
         "DROP TABLE tags",
         "ALTER TABLE tags DROP COLUMN weight",
         "DROP VIEW named",
+        // On PostgreSQL it could be a partition, and on MariaDB a sequence.
+        "DROP TABLE named",
+        "DROP TABLE tickets",
     ] {
         let refusal = app.send("POST /run", change).unwrap_err();
         assert!(refusal.contains("refused by tapfuzz"), "{refusal}");
@@ -234,11 +262,15 @@ fn keeps(server: &Server, url: &str, before: &str) {
         assert!(app.send("POST /run", "{dropDatabase: 1}").is_err());
     } else {
         ends_leaked_transactions(&mut app);
+        frees_leaked_locks(&mut app, server);
         describes_tables(&app);
         puts_rows_in(&mut app);
         guards_the_schema(&mut app);
     }
-    if engine == Engine::MariaDb {
+    if engine == Engine::PostgreSql {
+        let refusal = app.send("POST /run", "DROP TABLE annex.low");
+        assert!(refusal.unwrap_err().contains("refused by tapfuzz"));
+    } else if engine == Engine::MariaDb {
         let refusal = app.send("POST /run", "DELETE FROM mysql.time_zone");
         assert!(refusal.unwrap_err().contains("has not saved"));
     }
@@ -302,6 +334,66 @@ fn postgresql_as_a_plain_owner() {
 }
 
 #[test]
+fn each_of_several_users_writes_only_what_can_be_put_back() {
+    let server = Server::start(Engine::PostgreSql);
+    server.sql(
+        "CREATE ROLE reader LOGIN; CREATE ROLE writer LOGIN; CREATE ROLE tenant LOGIN;
+         CREATE TABLE items AS SELECT 1 id; CREATE TABLE rates AS SELECT 1 id;
+         GRANT SELECT ON items, rates TO reader, writer; GRANT ALL ON items TO writer;
+         CREATE SCHEMA AUTHORIZATION tenant; SET ROLE tenant; CREATE TABLE items AS SELECT 2 id",
+    );
+    let before = server.dump();
+    let url = |user: &str| server.url().replace("=postgres", &format!("={user}"));
+    let lazy = url("reader") + "&ApplicationName=lazy";
+    let mut app = Watched::start(|port| ledger(server.engine, &lazy, port));
+    let empty =
+        |app: &Watched, user| app.send("POST /run-elsewhere", &(url(user) + " DELETE FROM items"));
+    app.send("POST /run", "SELECT * FROM items").unwrap();
+    empty(&app, "writer").unwrap();
+    app.restore();
+    assert_eq!(server.dump(), before);
+    assert!(
+        empty(&app, "tenant")
+            .unwrap_err()
+            .contains("could not put back")
+    );
+
+    empty(&app, "writer").unwrap();
+    server.sql("UPDATE rates SET id = 5");
+    app.ask(Question::PutBack);
+    assert!(
+        app.agent
+            .notices()
+            .concat()
+            .contains("rates has changed and stays")
+    );
+    server.sql("UPDATE rates SET id = 1");
+    assert_eq!(server.dump(), before);
+}
+
+#[test]
+fn one_table_that_cannot_be_put_back_costs_no_other() {
+    let server = Server::start(Engine::MariaDb);
+    server.sql(
+        "CREATE TABLE items AS SELECT 1 id; CREATE TABLE log (id INT);
+         CREATE TRIGGER lasting BEFORE DELETE ON log FOR EACH ROW SIGNAL SQLSTATE '45000'",
+    );
+    let lazy = server.url() + "&connectionAttributes=lazy:1";
+    let mut app = Watched::start(|port| ledger(server.engine, &lazy, port));
+    for write in ["DELETE FROM items", "INSERT INTO log VALUES (1)"] {
+        app.send("POST /run", write).unwrap();
+    }
+    let answer = app.agent.ask_databases(&Question::PutBack).unwrap();
+    assert!(
+        answer
+            .error
+            .unwrap()
+            .contains("all tables are back but log")
+    );
+    assert_eq!(server.sql("SELECT * FROM items"), "1\n");
+}
+
+#[test]
 fn mariadb_by_the_driver_of_mysql() {
     if !is_thorough() {
         return;
@@ -359,17 +451,18 @@ fn what_another_program_writes_is_undone_and_kept_aside() {
 #[test]
 fn id_blocks_and_caches_are_forgotten() {
     let mut app = Watched::start(|port| java("Cached", &[port]));
-    let mut rounds = Vec::new();
-    for _ in 0..2 {
-        // More than a block, of two entities that share a sequence.
-        let ids = app.send("POST /many", "").unwrap();
-        app.send("POST /rename", "").unwrap();
-        assert_eq!(app.send("GET /names", "").unwrap(), "renamed renamed");
-        app.restore();
-        assert_eq!(app.send("GET /names", "").unwrap(), "seeded seeded");
-        rounds.push(ids);
-    }
-    assert_eq!(rounds[0], rounds[1]);
+    // As Hibernate, Spring, MyBatis and EclipseLink have them.
+    let names = |app: &Watched| -> Vec<String> {
+        let names = app.send("GET /names", "").unwrap();
+        names.split(' ').map(str::to_owned).collect()
+    };
+    // More than a block, of two entities that share a sequence, and one of EclipseLink's.
+    let ids = app.send("POST /many", "").unwrap();
+    app.send("POST /rename", "").unwrap();
+    assert_eq!(names(&app), ["renamed"; 4]);
+    app.restore();
+    assert_eq!(names(&app), ["seeded"; 4]);
+    assert_eq!(app.send("POST /many", "").unwrap(), ids);
     app.apply(json!([{"table": "item", "where": {"id": 1}, "set": {"name": "put"}}]));
-    assert_eq!(app.send("GET /names", "").unwrap(), "put put");
+    assert_eq!(names(&app), ["put"; 4]);
 }

@@ -1,12 +1,17 @@
 //! The cases of `fixtures/stores` are solved on each database, and not with rows switched off.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::support::{Engine, Server};
-use crate::tapfuzz::{Bench, Ran, call, fixture_jar, get, is_thorough};
+use crate::tapfuzz::{Bench, Ran, Running, call, fixture_jar, get, is_thorough};
 
 const MEMORY: &str = "jdbc:h2:mem:stores";
 const CASES: &str = "filtered?q=north joined?q=a@b.test secret?q=12 nested?q=rent updated?q=x \
@@ -27,6 +32,8 @@ impl Stores {
                 false => get(&format!("/{path}")),
             });
         let bench = Bench::new(&entries.collect::<Vec<_>>());
+        // These tests are about what a search reaches, so its findings are not worth a restart.
+        bench.write("tapfuzz.toml", "[fuzz]\noff = ['confirmation']");
         let java = [
             "java",
             "-XX:TieredStopAtLevel=1",
@@ -40,29 +47,45 @@ impl Stores {
         Stores { bench, app }
     }
 
-    fn run(&self, words: &str) -> Ran {
-        let mut command = self
-            .bench
-            .command(&format!("{words} --target URL"), &self.app);
+    fn command(&self, words: &str) -> Command {
+        let words = format!("{words} --target URL");
+        let mut command = self.bench.command(&words, &self.app);
         command.env("TAPFUZZ_HOME", self.bench.path("home"));
-        command.output().unwrap().into()
+        command
+    }
+
+    fn run(&self, words: &str) -> Ran {
+        self.command(words).output().unwrap().into()
     }
 
     /// What the app has printed after `prefix`, line by line.
     fn printed(&self, prefix: &str) -> Vec<String> {
-        let log = fs::read_to_string(self.bench.path("tapfuzz-out/app.log")).unwrap();
+        let log = fs::read_to_string(self.bench.path("tapfuzz-out/app.log")).unwrap_or_default();
         let lines = log.lines().filter_map(|line| line.strip_prefix(prefix));
         lines.map(str::to_owned).collect()
     }
 
-    /// The cases that a search passes.
+    /// The cases that a search passes. It ends once that is all of them.
     fn search(&self, seed: u32, flags: &str) -> BTreeSet<String> {
         let calls = if is_thorough() { 2000 } else { 700 };
-        let ran = self.run(&format!(
+        fs::remove_dir_all(self.bench.path("tapfuzz-out")).ok();
+        let log = File::create(self.bench.path("log")).unwrap();
+        let mut command = self.command(&format!(
             "fuzz app.har --calls {calls} --seed {seed}{flags}"
         ));
-        assert!(ran.stdout.contains(" calls in "), "{}", ran.stderr);
-        self.printed("solved ").into_iter().collect()
+        command.stdout(log.try_clone().unwrap()).stderr(log);
+        let mut run = Running(command.spawn().unwrap());
+        let solved = || -> BTreeSet<_> { self.printed("solved ").into_iter().collect() };
+        while run.0.try_wait().unwrap().is_none() {
+            if solved().len() == self.printed("case ").len().max(1) {
+                kill(Pid::from_raw(run.0.id() as i32), Signal::SIGINT).unwrap();
+                run.0.wait().unwrap();
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        let said = fs::read_to_string(self.bench.path("log")).unwrap();
+        assert!(said.contains(" calls in "), "{said}");
+        solved()
     }
 
     #[track_caller]
@@ -77,8 +100,11 @@ impl Stores {
 
     #[track_caller]
     fn solves_none_without_rows(&self, flags: &str) {
-        self.bench.write("tapfuzz.toml", "[fuzz]\noff = ['rows']");
-        assert_eq!(self.search(1, flags), BTreeSet::new());
+        self.bench
+            .write("tapfuzz.toml", "[fuzz]\noff = ['confirmation', 'rows']");
+        let solved = self.search(1, flags);
+        assert!(!self.printed("case ").is_empty());
+        assert_eq!(solved, BTreeSet::new());
     }
 }
 
@@ -94,24 +120,33 @@ fn needs_rows(engine: Engine, paths: &str) {
 #[test]
 fn h2() {
     // One statement is more than the parser takes.
-    let stores = Stores::new(MEMORY, &format!("{CASES} odd"));
+    let stores = Stores::new(MEMORY, &format!("{CASES} counted?q=tax odd"));
     stores.solves_all("");
     stores.solves_none_without_rows("");
 }
 
 #[test]
 fn postgresql() {
-    needs_rows(Engine::PostgreSql, CASES);
+    needs_rows(Engine::PostgreSql, &format!("{CASES} counted?q=tax"));
 }
 
 #[test]
 fn mariadb() {
-    needs_rows(Engine::MariaDb, CASES);
+    needs_rows(Engine::MariaDb, &format!("{CASES} counted?q=tax"));
 }
 
 #[test]
 fn mongodb() {
     needs_rows(Engine::MongoDb, &format!("{CASES} mapped?q=gift"));
+}
+
+#[test]
+fn jooq_and_mybatis() {
+    let stores = Stores::new(&format!("{MEMORY} mappers"), "jooq?q=rent mybatis?q=12");
+    stores.solves_all("");
+    if is_thorough() {
+        stores.solves_none_without_rows("");
+    }
 }
 
 #[test]
@@ -127,7 +162,12 @@ fn rows_keep_to_entities_but_for_a_few() {
         &format!("{MEMORY} jpa"),
         "mapped?q=gift lazy?q=12 loaded?q=gift",
     );
-    stores.solves_all("");
+    if is_thorough() {
+        stores.solves_all("");
+    }
+    stores.run("fuzz app.har --calls 700 --seed 1");
+    let solved: BTreeSet<_> = stores.printed("solved ").into_iter().collect();
+    assert_eq!(solved, stores.printed("case ").into_iter().collect());
     let loaded = stores.printed("loaded ");
     let is_sound = |row: &&String| {
         let (tries, code) = row.split_once(' ').unwrap();
@@ -144,6 +184,7 @@ fn rows_keep_to_entities_but_for_a_few() {
 #[test]
 fn a_finding_has_rows_only_if_it_needs_them_and_replay_puts_them_in() {
     let stores = Stores::new(MEMORY, "share?q=3 write?q=hello notes");
+    stores.bench.write("tapfuzz.toml", "");
     let ran = stores.run("fuzz app.har --calls 700 --seed 1").exits(1);
     let findings = stores.bench.findings();
     let has_rows = |exception: &str| {

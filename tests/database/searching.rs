@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::java;
-use crate::tapfuzz::{Bench, Ran, call, with_header};
+use crate::tapfuzz::{Bench, Ran, call, is_thorough, with_header};
 
 const TOKEN: &str = "0b0e7f2c-52a1-4c1e-9d53-7f6f3a9c1e44";
 
@@ -60,6 +60,22 @@ fn faults_that_need_several_calls_are_found_and_replayed() {
     bench.write("tapfuzz.toml", "[agent]\noff = ['database']");
     run(&bench, &FUZZ.replace("700", "60"));
     assert_eq!(firsts(&bench), 1);
+}
+
+#[test]
+fn a_finding_on_the_row_of_a_session_replays_with_the_next_session() {
+    if !is_thorough() {
+        return;
+    }
+    let bench = notes(&["GET /grade"]);
+    bench.write("tapfuzz.toml", "");
+    run(
+        &bench,
+        "fuzz app.har --target URL --seed 1 --calls 120 --exclude /login",
+    )
+    .exits(1)
+    .prints("rows put in the database (SESSIONS)");
+    run(&bench, "replay tapfuzz-out --target URL").prints("1 of 1");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, OnceLock};
@@ -28,7 +28,7 @@ static CLASS_PATH: LazyLock<String> = LazyLock::new(|| {
         maven.args(["-B", "-q", "-f", &pom, "dependency:build-classpath"]);
         output(maven.arg(format!("-Dmdep.outputFile={list}")));
     }
-    let path = format!("{BUILT}:{}", fs::read_to_string(list).unwrap());
+    let path = format!("{BUILT}:{HERE}/app:{}", fs::read_to_string(list).unwrap());
     let sources = fs::read_dir(format!("{HERE}/app/ledger")).unwrap();
     let mut javac = Command::new("javac");
     javac.args([
@@ -183,21 +183,30 @@ fn name(engine: Engine) -> String {
     format!("{engine:?}").to_lowercase()
 }
 
-fn script(engine: Engine) -> PathBuf {
-    let ending = if engine == Engine::MongoDb {
-        "txt"
-    } else {
-        "sql"
+/// The engine's script. A line `@shared` stands for that section of `shared.sql`.
+fn script(engine: Engine) -> String {
+    let read = |file: &str| fs::read_to_string(format!("{HERE}/scripts/{file}")).unwrap();
+    let own = match engine {
+        Engine::MongoDb => read("mongodb.txt"),
+        _ => read(&format!("{}.sql", name(engine))),
     };
-    format!("{HERE}/scripts/{}.{ending}", name(engine)).into()
+    let shared = read("shared.sql");
+    let sections = own.split("\n\n").map(|section| {
+        let heading = section.lines().next().unwrap();
+        section.replace("@shared", &under(&shared, heading).join("\n"))
+    });
+    sections.collect::<Vec<_>>().join("\n\n")
+}
+
+fn under(script: &str, heading: &str) -> Vec<String> {
+    let lines = script.lines().skip_while(|line| *line != heading).skip(1);
+    let lines = lines.take_while(|line| !line.is_empty());
+    lines.map(str::to_owned).collect()
 }
 
 /// The statements under one heading of the engine's script.
 pub fn section(engine: Engine, heading: &str) -> Vec<String> {
-    let text = fs::read_to_string(script(engine)).unwrap();
-    let (_, rest) = text.split_once(&format!("-- {heading}\n")).unwrap();
-    let lines = rest.lines().take_while(|line| !line.is_empty());
-    lines.map(str::to_owned).collect()
+    under(&script(engine), &format!("-- {heading}"))
 }
 
 /// The command that runs a class of `app/ledger`.
@@ -220,7 +229,7 @@ pub fn java(class: &str, arguments: &[&str]) -> Vec<String> {
 
 /// See `Ledger.java` for the words of a job.
 pub fn ledger(engine: Engine, url: &str, job: &str) -> Vec<String> {
-    let script = script(engine).display().to_string();
+    let script = script(engine);
     let words: Vec<_> = [url, &script].into_iter().chain(job.split(' ')).collect();
     java("Ledger", &words)
 }

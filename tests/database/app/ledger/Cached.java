@@ -17,7 +17,7 @@ import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.cache.interceptor.CacheInterceptor;
 
-/** Hibernate with blocks of ids and a second-level cache, under a cache of Spring's. */
+/** One row in the caches of four libraries, of which two also hold blocks of ids. */
 public final class Cached {
   @Entity(name = "Item")
   @Cache(usage = CacheConcurrencyStrategy.READ_WRITE)
@@ -50,6 +50,8 @@ public final class Cached {
     }
   }
 
+  private static final String URL = "jdbc:h2:mem:cached";
+
   private static SessionFactory sessions;
 
   private Cached() {}
@@ -59,7 +61,7 @@ public final class Cached {
         new Configuration()
             .addAnnotatedClass(Item.class)
             .addAnnotatedClass(Part.class)
-            .setProperty("hibernate.connection.url", "jdbc:h2:mem:cached")
+            .setProperty("hibernate.connection.url", URL)
             .setProperty("hibernate.hbm2ddl.auto", "create")
             .setProperty("hibernate.cache.region.factory_class", "jcache")
             .buildSessionFactory();
@@ -71,13 +73,16 @@ public final class Cached {
     ProxyFactory proxies = new ProxyFactory(new Names() {});
     proxies.addAdvice(caching);
     Names names = (Names) proxies.getProxy();
+    Mapped mapped = new Mapped(URL);
     Http.serve(
         args[0],
         (line, body, exchange) -> {
           if (line.equals("POST /rename")) {
             names.rename();
           }
-          return line.equals("POST /many") ? many() : stored() + " " + names.first();
+          return line.equals("POST /many")
+              ? many() + mapped.add()
+              : stored() + " " + names.first() + " " + mapped.names();
         });
   }
 

@@ -9,7 +9,8 @@ import java.util.Map;
 import java.util.concurrent.Semaphore;
 
 /**
- * Runs the statements of a script. Each is one line, under a heading such as {@code -- writes}.
+ * Runs the statements of a script, given as a text. Each is one line, under a heading such as
+ * {@code -- writes}.
  *
  * <pre>
  * Ledger URL SCRIPT load       runs its schema, and prints a dump if it can
@@ -26,9 +27,9 @@ public final class Ledger {
   private Books books;
   private int writes;
 
-  private Ledger(String url, Path file) throws Exception {
+  private Ledger(String url, String text) {
     List<String> section = new ArrayList<>();
-    for (String line : Files.readAllLines(file)) {
+    for (String line : text.split("\n")) {
       if (line.startsWith("-- ")) {
         section = script.computeIfAbsent(line.substring(3), heading -> new ArrayList<>());
       } else if (!line.isEmpty()) {
@@ -44,7 +45,7 @@ public final class Ledger {
   }
 
   public static void main(String[] args) throws Exception {
-    Ledger ledger = new Ledger(args[0], Path.of(args[1]));
+    Ledger ledger = new Ledger(args[0], args[1]);
     if (args[2].equals("load") || args[0].contains("migrating")) {
       ledger.run("schema");
     }
@@ -70,6 +71,9 @@ public final class Ledger {
       return books().contents();
     } else if (line.equals("POST /run")) {
       books().run(body);
+    } else if (line.equals("POST /run-elsewhere")) {
+      String[] urlAndStatement = body.split(" ", 2);
+      Books.open(urlAndStatement[0]).run(urlAndStatement[1]);
     } else if (line.equals("POST /leak")) {
       books().leak(body);
     } else if (line.matches("POST /write/\\d{1,4}")) {

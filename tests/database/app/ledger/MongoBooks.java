@@ -59,7 +59,9 @@ final class MongoBooks implements Books {
     for (BsonValue collection : collections()) {
       BsonString name = collection.asDocument().getString("name");
       List<String> lines = new ArrayList<>();
-      batch(new BsonDocument("listIndexes", name)).forEach(index -> lines.add(json(index)));
+      if (!collection.asDocument().getString("type").getValue().equals("view")) {
+        batch(new BsonDocument("listIndexes", name)).forEach(index -> lines.add(json(index)));
+      }
       Collections.sort(lines);
       lines.add(0, name.getValue() + json(collection.asDocument().get("options")));
       batch(new BsonDocument("find", name)).forEach(row -> lines.add(json(row)));
@@ -70,7 +72,7 @@ final class MongoBooks implements Books {
   }
 
   private List<BsonValue> collections() {
-    return batch(BsonDocument.parse("{listCollections: 1}"));
+    return batch(BsonDocument.parse("{listCollections: 1, filter: {name: {$not: /^system/}}}"));
   }
 
   private List<BsonValue> batch(BsonDocument command) {

@@ -28,7 +28,7 @@ public final class Notes {
 
   public static void main(String[] args) throws Exception {
     connection = DriverManager.getConnection("jdbc:h2:mem:notes");
-    run("CREATE TABLE sessions (token VARCHAR(40), since INT)");
+    run("CREATE TABLE sessions (token VARCHAR(40) PRIMARY KEY, since INT, grade INT)");
     run("CREATE TABLE mottos (words VARCHAR(10))");
     run("CREATE TABLE notes (id IDENTITY PRIMARY KEY, title VARCHAR(30) UNIQUE, stars INT)");
     Http.serve(args[0], Notes::handle);
@@ -43,7 +43,7 @@ public final class Notes {
     calls++;
     if (line.equals("POST /login")) {
       String token = UUID.randomUUID().toString();
-      run("INSERT INTO sessions VALUES (?, ?)", token, calls);
+      run("INSERT INTO sessions VALUES (?, ?, 1)", token, calls);
       System.out.println("logged in");
       return "{\"token\":\"" + token + "\"}";
     }
@@ -66,7 +66,12 @@ public final class Notes {
         page[run("SELECT COUNT(*) FROM notes")]++;
         return "{}";
       case "GET /notes/rating":
-        run("SELECT SUM(100 / stars) FROM notes");
+        run("SELECT SUM(100 / GREATEST(stars, 0)) FROM notes");
+        return "{}";
+      case "GET /grade":
+        if (run("SELECT grade FROM sessions WHERE token = ?", token.substring(7)) == 4711) {
+          throw new IllegalStateException("no such grade");
+        }
         return "{}";
       case "GET /motto":
         if (isMottoGone || run("SELECT COUNT(*) FROM mottos") == 0) {
