@@ -54,9 +54,6 @@ final class Installer {
       Journal.awaitsClasses();
     }
     DatabaseClients databases = new DatabaseClients(app);
-    if (!hasJdbc()) {
-      Feature.DATABASE.switchOff();
-    }
     if (Feature.DATABASE.isOn()) {
       Databases.install(settings.databaseTerms());
       Databases.observe(Queries::report);
@@ -90,16 +87,6 @@ final class Installer {
     transformer.requireGuards();
     if (Feature.SINKS.isOn()) {
       SinkTransformer.install(blame, instrumentation);
-    }
-  }
-
-  /** An app of named modules has only those of the JDK that it requires. */
-  private static boolean hasJdbc() {
-    try {
-      Class.forName("java.sql.Connection");
-      return true;
-    } catch (ClassNotFoundException absent) {
-      return false;
     }
   }
 
