@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tapfuzz_infer::{Call, Part};
 use tapfuzz_search::{Difference, Fault, Finding, Standing};
-use tapfuzz_traffic::{Step, Value, printable};
+use tapfuzz_traffic::{Place, Step, Value, printable};
 
 use crate::Entry;
 
@@ -76,13 +76,12 @@ fn spell(value: Option<&Value>) -> String {
 }
 
 /// A path segment goes by its name in the template, if it has one.
-fn place_name(finding: &Finding, difference: &Difference) -> String {
+fn place_name(finding: &Finding, place: &Place) -> String {
     let template = finding.operation.split(' ').nth(1).unwrap_or_default();
-    let segment =
-        Part::segment_index(&difference.place).and_then(|i| template.split('/').nth(i + 1));
+    let segment = Part::segment_index(place).and_then(|i| template.split('/').nth(i + 1));
     match segment.filter(|segment| segment.contains('{')) {
         Some(name) => line(&format!("path {name}")),
-        None => line(&difference.place.to_string()),
+        None => line(&place.to_string()),
     }
 }
 
@@ -121,13 +120,21 @@ fn outcome(finding: &Finding) -> Vec<String> {
     }
 }
 
+/// A segment of the failing call's path that a valid request takes from an earlier reply.
+fn unmade(finding: &Finding) -> Option<String> {
+    let (call, earlier) = finding.test.calls.split_last()?;
+    let is_loose = |segment: &Value| matches!(segment, Value::Link(link) if earlier.iter().all(|call| call.id != link.call));
+    let index = call.segments().iter().position(is_loose)?;
+    Some(place_name(finding, &Part::segment(index)))
+}
+
 fn changes(finding: &Finding) -> Vec<String> {
     let Some(differences) = finding.differences() else {
         return vec!["unknown, as no call like it had succeeded".into()];
     };
     let tell = |difference: &Difference| {
         let (sent, valid) = (difference.sent.as_ref(), difference.valid.as_ref());
-        let place = place_name(finding, difference);
+        let place = place_name(finding, &difference.place);
         format!(
             "{place} is {}, where a valid request has {}",
             spell(sent),
@@ -137,9 +144,10 @@ fn changes(finding: &Finding) -> Vec<String> {
     let mut lines: Vec<_> = differences.iter().take(LISTED).map(tell).collect();
     match differences.len() {
         0 if finding.third_party.is_some() || finding.proof.is_some() => {}
-        0 => {
-            lines.push("none; such a request has succeeded, so the app's state is the cause".into())
-        }
+        0 => lines.push(match unmade(finding) {
+            Some(name) => format!("{name} names a thing that no earlier call has made"),
+            None => "none; such a request has succeeded, so the app's state is the cause".into(),
+        }),
         1..=LISTED => {}
         count => lines.push(format!("and {} more", count - LISTED)),
     }

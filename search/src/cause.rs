@@ -11,6 +11,8 @@ use crate::{Fault, Finding, Proof, Step, replies};
 
 /// How much of a reply is kept.
 const EXCERPT: usize = 2000;
+/// A message of this many words is taken to have one cause.
+const TELLING: usize = 12;
 
 /// What the name of an exception holds if it is about a request that cannot be read or routed.
 const UNREADABLE: &[&str] = &[
@@ -120,14 +122,14 @@ impl Cause {
             Some(_) if is_unreadable && is_outside && self.party.is_none() => {
                 Some(Shared::Habit(format!("{fault} unreadable")))
             }
-            Some(thrown) => self.frame.is_some().then(|| {
-                let message = thrown
-                    .message
-                    .as_deref()
-                    .filter(|_| class.is_some() && !step.met_failure())
-                    .unwrap_or_default();
-                Shared::Line(self.clone(), own_words(message, &step.sent, is_literal))
-            }),
+            Some(thrown) => {
+                let message = thrown.message.as_deref();
+                let message = message.filter(|_| class.is_some() && !step.met_failure());
+                let words = own_words(message.unwrap_or_default(), &step.sent, is_literal);
+                // What is thrown after the handler has returned, as by a commit, has only its words.
+                let is_telling = self.frame.is_some() || words.len() >= TELLING;
+                is_telling.then(|| Shared::Line(self.clone(), words))
+            }
             None if is_stray => Some(Shared::Habit(format!("{fault} stray"))),
             None => (simple.filter(|_| is_unreadable))
                 .map(|class| Shared::Habit(format!("{fault} {class}"))),

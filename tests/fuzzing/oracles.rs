@@ -318,6 +318,29 @@ fn a_reply_is_held_to_the_users_schema_and_not_to_an_inferred_one() {
 }
 
 #[test]
+fn a_json_rpc_result_is_held_to_its_schema_however_the_request_is_spelled() {
+    let bench = Bench::new(&[]);
+    let whole = json!({"type": "integer"});
+    let params = json!([{"name": "n", "required": true, "schema": whole}]);
+    let method =
+        |name| json!({"name": name, "params": params, "result": {"name": "r", "schema": whole}});
+    let document = json!({"openrpc": "1.3.2", "methods": [method("half"), method("floor")]});
+    bench.write("rpc.json", &document.to_string());
+    bench.serve(|request| {
+        let asked = request.json();
+        let n = asked["params"][0].as_i64().unwrap_or_default();
+        let result = match asked["method"] == "half" {
+            true => json!(n as f64 / 2.0),
+            false => json!(n / 2),
+        };
+        reply(200, json!({"id": asked["id"], "result": result}))
+    });
+    let run = bench.run("fuzz rpc.json --target URL --calls 300 --seed 1", &[]);
+    run.exits(1).prints("body.result is number, not integer");
+    assert_eq!(bench.failing(), ["POST / half"]);
+}
+
+#[test]
 fn a_resource_goes_when_deleted_and_is_there_when_made() {
     flags(
         "undeleted",

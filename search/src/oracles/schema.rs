@@ -1,5 +1,6 @@
 //! A reply that breaks the schema which the user gave.
 
+use tapfuzz_infer::Protocol;
 use tapfuzz_infer::schema::{Breach, Contract};
 use tapfuzz_traffic::{Limits, Value};
 
@@ -43,5 +44,9 @@ pub(super) fn proofs(contract: &Contract, step: &Step) -> Vec<Proof> {
             ..Proof::saying(words)
         }
     };
-    contract.breaches(&body).into_iter().map(prove).collect()
+    // OpenRPC tells of the result alone, and the rest follows the spelling of the request.
+    let is_rpc = matches!(Protocol::of(&step.sent), Protocol::JsonRpc { .. });
+    let is_promised = |breach: &Breach| !is_rpc || breach.place.keys().next() == Some("result");
+    let breaches = contract.breaches(&body).into_iter();
+    breaches.filter(is_promised).map(prove).collect()
 }
