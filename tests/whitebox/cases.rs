@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use crate::support::{Bench, Ran, get};
-use crate::{QUICK_CALLS, UNCONFIRMED, calls, is_thorough, jar, java, seeds, words};
+use crate::support::{Bench, Ran, fixture_jar, get, is_thorough};
+use crate::{QUICK_CALLS, UNCONFIRMED, calls, java, seeds, words};
 
 struct Run {
     bench: Bench,
@@ -14,7 +14,7 @@ struct Run {
 
 fn fuzz(bench: Bench, group: &str, arguments: &str, config: &str) -> Run {
     bench.write("tapfuzz.toml", &format!("{UNCONFIRMED}\n{config}"));
-    let mut app = java(None, jar("cases", None));
+    let mut app = java(None, fixture_jar("cases", None));
     app.extend(words(&format!(
         "--server.address=127.0.0.1 --server.port={} --spring.profiles.active={group}",
         bench.port

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use crate::support::Bench;
-use crate::{UNCONFIRMED, calls, fixture, jar, java, seeds, words};
+use crate::support::{Bench, fixture_jar};
+use crate::{UNCONFIRMED, calls, fixture, java, seeds, words};
 
 /// The home of a JDK in `TAPFUZZ_TEST_JDKS` whose version starts so.
 fn jdk(version: &str) -> Option<PathBuf> {
@@ -57,14 +57,14 @@ const BOOT_2: [&str; 4] = ["pattern", "router", "servlet", "validation"];
 
 #[test]
 fn spring_boot_2_on_jdk_8() {
-    let app = java(jdk("1.8").as_deref(), jar("stacks/boot2", None));
+    let app = java(jdk("1.8").as_deref(), fixture_jar("stacks/boot2", None));
     solves(&BOOT_2, |port| [app.clone(), spring(port)].concat());
 }
 
 #[test]
 fn spring_boot_4_with_kotlin_and_virtual_threads_on_jdk_25() {
     let jdk = jdk("25");
-    let app = java(jdk.as_deref(), jar("stacks/boot4", jdk.as_deref()));
+    let app = java(jdk.as_deref(), fixture_jar("stacks/boot4", jdk.as_deref()));
     let cases = ["data", "strings", "tree", "when", "patterns"];
     let cases = &cases[..cases.len() - usize::from(jdk.is_none())];
     solves(cases, |port| [app.clone(), spring(port)].concat());
@@ -72,7 +72,7 @@ fn spring_boot_4_with_kotlin_and_virtual_threads_on_jdk_25() {
 
 #[test]
 fn webflux_from_a_shell_script() {
-    let app = java(None, jar("stacks/webflux", None));
+    let app = java(None, fixture_jar("stacks/webflux", None));
     let script = ["sh", "-c", r#""$@" & wait"#, "script"].map(str::to_owned);
     solves(&["inputs", "router", "tree", "validation"], |port| {
         [&script[..], &app, &spring(port)].concat()
@@ -81,7 +81,7 @@ fn webflux_from_a_shell_script() {
 
 #[test]
 fn dropwizard() {
-    let app = java(None, jar("stacks/dropwizard", None));
+    let app = java(None, fixture_jar("stacks/dropwizard", None));
     let config = fixture("stacks/dropwizard/config.yml")
         .display()
         .to_string();
@@ -94,7 +94,7 @@ fn dropwizard() {
 
 #[test]
 fn started_by_maven() {
-    jar("stacks/boot2", None);
+    fixture_jar("stacks/boot2", None);
     let pom = fixture("stacks/boot2/pom.xml").display().to_string();
     solves(&BOOT_2, |port| {
         let arguments = format!("-Dspring-boot.run.arguments={}", spring(port).join(" "));

@@ -19,7 +19,7 @@ public final class FileSinks {
   public static final int IS_FILE = 2;
   public static final int IS_FOLDER = 3;
 
-  private static final String OUTSIDE = Sinks.TAG + "-out-";
+  private static final String OUTSIDE = "-" + Sinks.TAG + "-out";
 
   /** Markers that are said to exist, for an app that looks before it opens. */
   private static final String FILE = "/" + Sinks.TAG + "-file";
