@@ -14,7 +14,7 @@ use tapfuzz_traffic::printable;
 use crate::config::Config;
 use crate::display::{self, Display, log};
 use crate::summary::{credentials_hint, opening, results};
-use crate::{inputs, reach, third_parties};
+use crate::{inputs, reach, suite, third_parties};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
@@ -81,6 +81,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         calls: args.calls,
     };
     let out = Directory::open(&args.out, args.baseline.as_deref())?;
+    let launch = args.reach.launch();
     let mut setup = args.reach.setup(config, out.log())?;
     setup.jobs = args.jobs.into();
     let mocks = setup.mocks.as_mut();
@@ -125,6 +126,10 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     );
     let rules = Rules::new(&mut api, wishes)?;
     runner.follow(&api, &rules);
+    let wants_suite = !options.off.contains(&Technique::Suite);
+    if wants_suite {
+        runner.plan_suite(&api);
+    }
     if args.resume {
         options.resumed = out.earlier_tests(&api)?;
         log(&format!("tests to resume from: {}", options.resumed.len()));
@@ -148,7 +153,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     ));
 
     let display = Display::start(budget);
-    let summary = search(&api, &rules, &options, &mut runner, &mut |event| {
+    let mut summary = search(&api, &rules, &options, &mut runner, &mut |event| {
         match event {
             Event::Wrote { life, test } => store.add_to_history(life, test)?,
             Event::Ended => store.keep_history()?,
@@ -168,9 +173,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     });
     drop(display);
     let (elapsed, login_failure) = (runner.elapsed(), runner.login_failure().map(printable));
-    let put_back = put_back(&mut runner);
     let saved = store.finish(&api, &summary, &runner.secrets());
-    display::print(&results(&summary, &store, elapsed))?;
+    let tests = (wants_suite && saved.is_ok())
+        .then(|| suite::write(&api, &mut summary, &mut runner, &mut store, launch, config));
+    let put_back = put_back(&mut runner);
+    display::print(&results(&summary, &store, tests.flatten(), elapsed))?;
     drop(runner);
     put_back?;
     saved?;

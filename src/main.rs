@@ -7,6 +7,7 @@ mod display;
 mod download;
 mod formats;
 mod fuzz;
+mod host;
 mod infer;
 mod inputs;
 mod mock;
@@ -15,6 +16,7 @@ mod record;
 mod redact;
 mod replay;
 mod serve;
+mod suite;
 mod summary;
 mod table;
 mod third_parties;
@@ -50,6 +52,7 @@ enum Command {
     Infer(infer::Args),
     Fuzz(fuzz::Args),
     Replay(replay::Args),
+    Host(host::Args),
     Redact(redact::Args),
     Ca(ca::Args),
     Agent(agent::Args),
@@ -70,6 +73,7 @@ impl Command {
             Command::Infer(args) => infer::run(args, config),
             Command::Fuzz(args) => fuzz::run(args, config),
             Command::Replay(args) => replay::run(args, config),
+            Command::Host(args) => host::run(args, config),
             Command::Redact(args) => redact::run(args, config),
             Command::Ca(args) => ca::run(args, config),
             Command::Agent(args) => agent::run(args, config),

@@ -1,4 +1,4 @@
-//! The flags by which `fuzz` and `replay` reach the app.
+//! The flags by which `fuzz`, `replay` and `host` reach the app.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tapfuzz_report::Launch;
 use tapfuzz_search::Technique;
 use tapfuzz_search::execution::{Auth, Scope, Setup, header, read_users};
 
@@ -83,6 +84,42 @@ impl Args {
 
     pub fn starts_app(&self) -> bool {
         !self.command.is_empty()
+    }
+
+    /// The same for a suite, as far as that holds no credential.
+    pub fn launch(&self) -> Launch {
+        let flags = |name: &str, values: Vec<OsString>| {
+            let name = OsString::from(format!("--{name}"));
+            let pairs = values
+                .into_iter()
+                .flat_map(move |value| [name.clone(), value]);
+            pairs.collect::<Vec<_>>()
+        };
+        let texts = |values: &[String]| values.iter().map(OsString::from).collect();
+        let switch = |name: &str, is_on: bool| Vec::from_iter(is_on.then(|| name.into()));
+        let timeout = self
+            .ready_timeout
+            .map(|time| format!("{}ms", time.as_millis()));
+        Launch {
+            command: self.command.clone(),
+            options: [
+                flags("allow-remote", texts(&self.allow_remote)),
+                flags("trust", self.trust.iter().map(OsString::from).collect()),
+            ]
+            .concat(),
+            app_options: [
+                flags("ready", texts(self.ready.as_slice())),
+                flags("ready-timeout", texts(timeout.as_slice())),
+                flags("package", texts(&self.package)),
+                switch("--reset-db", self.reset_db),
+                switch("--black-box", self.black_box),
+            ]
+            .concat(),
+            auth: self.auth.clone(),
+            trust: self.trust.clone(),
+            issuer: (self.login_host.iter().find(|text| text.contains("://"))).cloned(),
+            ..Launch::default()
+        }
     }
 
     fn auth(&self) -> Result<Auth> {

@@ -62,7 +62,12 @@ pub fn credentials_hint(api: &Api) -> String {
     }
 }
 
-pub fn results(summary: &Summary, store: &Store, elapsed: Duration) -> String {
+pub fn results(
+    summary: &Summary,
+    store: &Store,
+    tests: Option<String>,
+    elapsed: Duration,
+) -> String {
     let mut text = String::new();
     let (known, new): (Vec<_>, Vec<_>) = store.entries().iter().partition(|e| e.is_known);
     for entry in &known {
@@ -107,6 +112,7 @@ pub fn results(summary: &Summary, store: &Store, elapsed: Duration) -> String {
     );
     let _ = writeln!(text, "covered: {}", display::coverage(progress));
     let _ = writeln!(text, "report: {}", store.page().display());
+    text.extend(tests.map(|line| format!("tests: {line}\n")));
     let flaky = new.iter().filter(|entry| entry.is_flaky()).count();
     let counts = [(flaky, "flaky"), (known.len(), "in the baseline")].into_iter();
     let mut counts: Vec<_> = counts.filter(|(count, _)| *count > 0).collect();

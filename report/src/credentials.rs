@@ -24,7 +24,7 @@ pub(crate) const HIDDEN: &str = "[hidden]";
 /// A shorter credential is looked for only as a whole value, or it would be found everywhere.
 const FINDABLE: usize = 6;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Credentials {
     version: u32,
     /// By the name of the variable.
@@ -50,6 +50,18 @@ fn hide_by_name(text: &str) -> String {
         Regex::new(r#"([\w-]+)(?:"\s*:\s*"((?:[^"\\]|\\.)+)|=([^\s&;,"]+))"#)
             .expect("the pattern is valid")
     });
+    static URLS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"https?://[^\s"'<>\[\]\\]+"#).expect("the pattern is valid"));
+    // A client's exception quotes the URL of the third party, which may hold the app's key.
+    let text = &URLS.replace_all(text, |found: &Captures| {
+        let shown = found[0]
+            .parse()
+            .ok()
+            .map(|url| tapfuzz_traffic::shown_url(&url));
+        shown
+            .filter(|shown| shown.contains("***"))
+            .unwrap_or_else(|| found[0].to_owned())
+    });
     let hide = |found: &Captures| {
         let (whole, [name, value]) = found.extract();
         match is_credential_name(name) {
@@ -58,6 +70,15 @@ fn hide_by_name(text: &str) -> String {
         }
     };
     FIELDS.replace_all(text, hide).into()
+}
+
+/// `text` with a reference in place of each of these values. No reference is looked into.
+fn refer(text: &str, named: &[(&String, &String)]) -> String {
+    let [(name, value), others @ ..] = named else {
+        return text.to_owned();
+    };
+    let between = text.split(*value).map(|piece| refer(piece, others));
+    between.collect::<Vec<_>>().join(&format!("${{{name}}}"))
 }
 
 impl Credentials {
@@ -97,6 +118,24 @@ impl Credentials {
         }
     }
 
+    /// The variable that stands for `text`, which is added if it is new.
+    pub(crate) fn name_for(&mut self, name: &str, text: &str) -> String {
+        if !self.values.values().any(|known| known == text) {
+            self.add(name, text);
+        }
+        let found = self.values.iter().find(|(_, known)| *known == text);
+        found.map(|(name, _)| name.clone()).unwrap_or_default()
+    }
+
+    /// Ours and `further` ones, also without their schemes, as far as they are long enough to be
+    /// told from other text.
+    pub(crate) fn findable(&self, further: &[String]) -> Vec<String> {
+        let whole = self.values.values().chain(further);
+        let all = whole.flat_map(|secret| [secret, secret.rsplit(' ').next().unwrap_or_default()]);
+        let long = all.filter(|secret| secret.len() >= FINDABLE);
+        long.map(str::to_owned).collect()
+    }
+
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
         Ok(serde_json::to_writer_pretty(create_private(path)?, self)?)
     }
@@ -132,15 +171,13 @@ impl Credentials {
         let escaped = text.replace(&format!("${{{PREFIX}"), &format!("${{{PREFIX}}}"));
         let mut longest_first: Vec<_> = self.values.iter().collect();
         longest_first.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        let found = longest_first
-            .into_iter()
-            .find(|(_, value)| match value.len() {
-                FINDABLE.. => text.contains(*value),
-                _ => is_private && text == *value,
-            });
-        match found {
-            Some((name, value)) if escaped == text => text.replace(value, &format!("${{{name}}}")),
-            _ => escaped,
+        longest_first.retain(|(_, value)| match value.len() {
+            FINDABLE.. => text.contains(*value),
+            _ => is_private && text == *value,
+        });
+        match escaped == text {
+            true => refer(text, &longest_first),
+            false => escaped,
         }
     }
 

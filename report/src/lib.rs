@@ -11,6 +11,7 @@ mod script;
 mod shell;
 mod sources;
 mod store;
+mod suite;
 mod template;
 mod text;
 
@@ -19,6 +20,7 @@ pub use credentials::Credentials;
 pub use entry::Entry;
 pub use saved::{Run, load};
 pub use store::{Directory, Store};
+pub use suite::{Launch, Written};
 pub use text::headline;
 
 /// The version of every file under the output directory that we read again.

@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_search::execution::Scope;
+use tapfuzz_search::suite::Suite;
 use tapfuzz_search::{Finding, Progress, Summary, Test};
 
 use crate::entry::Scribe;
 use crate::formats::{FILES, Report};
 use crate::sources::Sources;
 use crate::{
-    Baseline, CORPUS, Credentials, Entry, FINDINGS, VERSION, baseline, corpus, credentials, history,
+    Baseline, CORPUS, Credentials, Entry, FINDINGS, Launch, VERSION, Written, baseline, corpus,
+    credentials, history, suite,
 };
 
 const LOG: &str = "app.log";
@@ -114,7 +116,9 @@ impl Directory {
         let present: Vec<_> = [FINDINGS, CORPUS, baseline::FILE]
             .into_iter()
             .chain(FILES.map(|(name, _)| name))
+            .map(PathBuf::from)
             .filter(|name| self.root.join(name).exists())
+            .chain(suite::owned(&self.root)?)
             .collect();
         if present.is_empty() {
             return Ok(None);
@@ -123,9 +127,14 @@ impl Directory {
         let aside = numbered
             .find(|path| !path.exists())
             .context("no free name")?;
-        fs::create_dir_all(&aside)?;
         for name in present {
-            fs::rename(self.root.join(name), aside.join(name))?;
+            let folders = name.ancestors().skip(1);
+            fs::create_dir_all(aside.join(name.parent().unwrap_or(&name)))?;
+            fs::rename(self.root.join(&name), aside.join(&name))?;
+            for folder in folders.filter(|folder| folder.parent().is_some()) {
+                // It stays if anything is left in it.
+                let _ = fs::remove_dir(self.root.join(folder));
+            }
         }
         Ok(Some(aside))
     }
@@ -249,6 +258,33 @@ impl Store {
             }
             Ok(())
         })
+    }
+
+    pub fn suite_directory(&self) -> PathBuf {
+        self.path(suite::DIRECTORY)
+    }
+
+    /// Writes `tests/`, after [`Store::finish`].
+    pub fn add_suite(
+        &mut self,
+        api: &Api,
+        suite: &Suite,
+        launch: &Launch,
+        secrets: &[String],
+    ) -> Result<Written> {
+        self.scribe.secrets.extend_from_slice(secrets);
+        let mut credentials = self.scribe.credentials.clone();
+        let (files, written) = suite::render(
+            api,
+            suite,
+            &self.entries,
+            &self.scribe,
+            launch,
+            &mut credentials,
+        )?;
+        self.writing(|store| credentials.save(&store.path(CORPUS).join(credentials::FILE)))?;
+        suite::write(&self.directory.root, &files)?;
+        Ok(written)
     }
 
     fn writing<T>(&mut self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {

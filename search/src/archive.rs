@@ -9,6 +9,7 @@ use rand::seq::IndexedRandom;
 use tapfuzz_jvm_agent::TargetId;
 
 use crate::novelty::Clusters;
+use crate::suite::Stock;
 use crate::{Step, Test};
 
 /// How many tests an open target keeps, each for a different operation.
@@ -25,6 +26,7 @@ pub(crate) struct Archive {
     /// The targets that a test has come near but none has covered.
     open: IndexSet<TargetId>,
     operations: Vec<Pool>,
+    pub stock: Stock,
 }
 
 #[derive(Default)]
@@ -134,9 +136,13 @@ impl Archive {
         if gain == Gain::Covered || reading == Reading::Nothing {
             pool.add(test.clone());
         }
-        if reading != Reading::Nothing && pool.replies.add(step, reading == Reading::Body, test) {
+        let reads_body = reading == Reading::Body;
+        let is_unusual = reading != Reading::Nothing && pool.replies.add(step, reads_body, test);
+        if is_unusual {
             gain = Gain::Covered;
         }
+        self.stock
+            .offer(operation, step, test, is_unusual && reads_body);
         // Refusals come in many wordings, and lead on less often.
         if gain == Gain::Covered {
             pool.staleness -= pool.staleness / if step.is_refused() { 8 } else { 2 };

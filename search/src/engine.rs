@@ -8,6 +8,7 @@ use crate::lab::{Event, Lab};
 use crate::model::Model;
 use crate::oracles::{self, Examiner};
 use crate::solve::{self, Substitution};
+use crate::suite::Plan;
 use crate::walk::Walk;
 use crate::{
     Executor, Finding, Progress, Rules, Stop, Survey, Technique, Test, explore, messages, rows,
@@ -42,6 +43,7 @@ pub struct Summary {
     pub barred: usize,
     pub corpus: Vec<Test>,
     pub survey: Survey,
+    pub plan: Plan,
 }
 
 #[derive(Clone, Copy)]
@@ -72,8 +74,10 @@ pub fn search(
     let mut resumed = &options.resumed[..];
     let stop = evolve(&mut lab, &mut resumed).err().unwrap_or(Stop::Spent);
     let findings = lab.close_cases(matches!(stop, Stop::Spent));
+    let plan = Plan::of(&mut lab, &findings);
     let usages = api.operations.iter().zip(&lab.tally.operations);
     Summary {
+        plan,
         stop,
         findings,
         refused: usages

@@ -31,6 +31,7 @@ mod sequel;
 mod shrink;
 mod solve;
 mod sources;
+pub mod suite;
 mod technique;
 mod test;
 mod verdict;

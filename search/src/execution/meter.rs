@@ -8,6 +8,11 @@ use std::time::{Duration, Instant};
 const OVERTIME: f64 = 0.07;
 const CHECKING: f64 = 0.3;
 const RESERVE: f64 = 0.2;
+/// The same for the suite: how far past it its tests may run, and how much of it they may take.
+const SUITE_OVERTIME: f64 = 0.08;
+const SUITE: f64 = 0.25;
+/// How much of the suite's time a restart may take.
+const RESTARTING: f64 = 0.7;
 
 /// The run stops at the first of these that is spent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,6 +30,10 @@ pub(super) struct Meter {
     checked: Duration,
     /// The search ends this much early.
     reserved: Duration,
+    /// How many calls the suite is expected to take, and how long its restart.
+    suite: Option<(u32, Duration)>,
+    /// Since when the suite's tests are running.
+    staged: Option<Instant>,
 }
 
 impl Meter {
@@ -36,6 +45,8 @@ impl Meter {
             checking: None,
             checked: Duration::ZERO,
             reserved: Duration::ZERO,
+            suite: None,
+            staged: None,
         }
     }
 
@@ -47,14 +58,57 @@ impl Meter {
         self.calls.get()
     }
 
+    /// The time for the search and its findings, which is the run's but for the suite's share.
+    fn time(&self) -> Option<Duration> {
+        let time = self.budget.time?;
+        if self.staged.is_some() {
+            return Some(time.mul_f64((1.0 + SUITE_OVERTIME) / (1.0 + OVERTIME)));
+        }
+        let Some((calls, restart)) = self.suite else {
+            return Some(time);
+        };
+        let most = time.mul_f64(SUITE);
+        let per_call = self.elapsed().as_secs_f64() / self.calls().max(1) as f64;
+        let calling = Duration::from_secs_f64(most.as_secs_f64().min(per_call * f64::from(calls)));
+        let restart = Some(restart).filter(|&restart| restart < most);
+        let need = calling + restart.unwrap_or_default();
+        Some(time - need.saturating_sub(time.mul_f64(OVERTIME / 2.0)).min(most))
+    }
+
+    pub fn plan_suite(&mut self, calls: u32, restart: Duration) {
+        self.suite = Some((calls, restart));
+    }
+
+    /// Gives all the time that is left to the suite.
+    pub fn open_stage(&mut self) {
+        self.staged = Some(Instant::now());
+    }
+
+    /// Whether the suite may have a restart. A run with no time limit gives it the same share.
+    pub fn affords_suite(&self, restart: Duration) -> bool {
+        match self.budget.time {
+            Some(_) => self.stage_used(restart) < RESTARTING,
+            None => restart < self.elapsed().mul_f64(SUITE),
+        }
+    }
+
+    /// How much of the suite's time will have gone after this much more.
+    pub fn stage_used(&self, wait: Duration) -> f64 {
+        self.staged
+            .zip(self.deadline())
+            .map_or(0.0, |(start, end)| {
+                (start.elapsed() + wait).div_duration_f64(end.saturating_duration_since(start))
+            })
+    }
+
     /// `wait`, or as much of it as the run has left.
     pub fn within_time(&self, wait: Duration) -> Duration {
         let left = |time: Duration| time.saturating_sub(self.elapsed());
-        self.budget.time.map_or(wait, |time| wait.min(left(time)))
+        self.time().map_or(wait, |time| wait.min(left(time)))
     }
 
     pub fn has_room(&self, calls: u64) -> bool {
-        let Budget { time, calls: most } = self.budget;
+        let (time, most) = (self.time(), self.budget.calls);
         if self.checking.is_some() {
             return self.deadline().is_none_or(|end| Instant::now() < end);
         }
@@ -78,12 +132,12 @@ impl Meter {
 
     /// When even the checking of findings has to be over.
     pub fn deadline(&self) -> Option<Instant> {
-        Some(self.started + self.budget.time?.mul_f64(1.0 + OVERTIME))
+        Some(self.started + self.time()?.mul_f64(1.0 + OVERTIME))
     }
 
     /// Whether the checking of findings may take this much longer.
     pub fn affords(&self, wait: Duration) -> bool {
-        self.budget.time.is_none_or(|time| {
+        self.time().is_none_or(|time| {
             let now = self.checking.map(|since| since.elapsed());
             let spent = self.checked + now.unwrap_or_default() + wait;
             let is_over = self.elapsed() + self.reserved >= time;

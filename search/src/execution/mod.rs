@@ -5,6 +5,7 @@ mod auth;
 mod client;
 mod database;
 mod drift;
+mod host;
 mod line;
 mod log;
 mod manners;
@@ -16,6 +17,7 @@ mod runner;
 mod scope;
 mod session;
 mod shell;
+mod stage;
 mod together;
 mod wire;
 
@@ -28,6 +30,7 @@ use std::time::Duration;
 use tapfuzz_traffic::Limits;
 
 pub use auth::{Auth, User, header, read_users};
+pub use host::Host;
 pub use meter::Budget;
 pub use outbound::Mocks;
 pub use runner::Runner;

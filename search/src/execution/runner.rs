@@ -1,5 +1,6 @@
 //! The executor for a real app.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -31,18 +32,20 @@ pub struct Runner {
     pub(super) manners: Manners,
     pub(super) guard: Guard,
     /// A test may have changed the app's state since the reset command last ran.
-    is_dirty: bool,
+    pub(super) is_dirty: bool,
     /// Those of the running test.
     replies: Replies,
-    database: Database,
+    pub(super) database: Database,
     /// Only a search has them: a replay has to stay in one life of the app.
     pub(super) witnesses: Option<Witnesses>,
     /// Everybody could log in when the app started.
     login_works: bool,
     /// Somebody has logged in since the baseline, so restoring it may end their session.
-    has_new_session: bool,
+    pub(super) has_new_session: bool,
     /// What a restart is taken to cost.
-    restart: Duration,
+    pub(super) restart: Duration,
+    /// The targets that have been covered outside tests.
+    pub(super) background: HashSet<usize>,
 }
 
 impl Runner {
@@ -61,9 +64,13 @@ impl Runner {
             login_works: false,
             has_new_session: false,
             restart: Duration::ZERO,
+            background: HashSet::new(),
         };
         runner.prepare()?;
-        runner.restart = runner.elapsed().mul_f64(1.25);
+        let start = runner
+            .elapsed()
+            .saturating_sub(runner.line.app.false_starts);
+        runner.restart = start.mul_f64(1.25);
         if runner.line.setup.jobs > runner.jobs() {
             let cause = if runner.is_white_box() {
                 "the agent"
@@ -87,7 +94,7 @@ impl Runner {
         self.desk().inspect(|desk| desk.follow(api));
     }
 
-    fn desk(&self) -> Option<&Desk> {
+    pub(super) fn desk(&self) -> Option<&Desk> {
         self.line.app.desk()
     }
 
@@ -170,8 +177,8 @@ impl Runner {
     pub(super) fn run(&mut self, test: &Test) -> Result<Observation, Stop> {
         self.line.check_budget()?;
         if self.desk().is_some_and(Desk::begin_test) && self.affords(Expense::Restart) {
-            let news = "the app has kept an empty reply of a third party, so it is restarted once \
-                        to be given a better one";
+            let news = "the app has kept a reply of a third party that its calls fail on, so it is \
+                        restarted to be given a better one";
             self.line.notice(news.into());
             self.reset();
         }
@@ -180,6 +187,11 @@ impl Runner {
             self.run(&database::without_rows(test))?;
             self.prepare()?;
         }
+        self.run_as_left(test)
+    }
+
+    /// Makes the calls of a test on the app as it is.
+    pub(super) fn run_as_left(&mut self, test: &Test) -> Result<Observation, Stop> {
         let mut observation = Observation {
             life: self.line.app.life,
             steps: Vec::new(),
@@ -326,6 +338,7 @@ impl Executor for Runner {
 
     fn set_checking(&mut self, is_on: bool) {
         self.line.meter.set_checking(is_on);
+        self.desk().inspect(|desk| desk.set_checking(is_on));
         self.line.client.deadline = self.line.meter.deadline().filter(|_| is_on);
     }
 
@@ -372,7 +385,11 @@ impl Executor for Runner {
     }
 
     fn take_background(&mut self) -> Feedback {
-        std::mem::take(&mut self.line.background)
+        let feedback = std::mem::take(&mut self.line.background);
+        let covered = feedback.scores.iter().filter(|score| score.distance == 0.0);
+        self.background
+            .extend(covered.map(|score| score.target.0 as usize));
+        feedback
     }
 
     fn take_notices(&mut self) -> Vec<String> {
