@@ -371,6 +371,22 @@ fn each_of_several_users_writes_only_what_can_be_put_back() {
     assert_eq!(server.dump(), before);
 }
 
+/// Until it has made its own tables, it looks like one who only reads.
+#[test]
+fn a_user_who_starts_beside_a_table_of_another_is_restored() {
+    let server = Server::start(Engine::PostgreSql);
+    server.sql(
+        "CREATE ROLE founder LOGIN; CREATE TABLE reference (id INT);
+         GRANT CREATE ON SCHEMA public TO founder",
+    );
+    let url = server.url().replace("=postgres", "=founder");
+    let script = "-- start\nCREATE TABLE items AS SELECT 1 id";
+    let mut app = Watched::start(|port| java("Ledger", &[&url, script, port]));
+    app.send("POST /run", "DELETE FROM items").unwrap();
+    app.restore();
+    assert_eq!(server.sql("SELECT * FROM items"), "1\n");
+}
+
 #[test]
 fn one_table_that_cannot_be_put_back_costs_no_other() {
     let server = Server::start(Engine::MariaDb);

@@ -231,7 +231,13 @@ pub fn java(class: &str, arguments: &[&str]) -> Vec<String> {
 pub fn ledger(engine: Engine, url: &str, job: &str) -> Vec<String> {
     let script = script(engine);
     let words: Vec<_> = [url, &script].into_iter().chain(job.split(' ')).collect();
-    java("Ledger", &words)
+    let mut command = java("Ledger", &words);
+    if engine == Engine::MongoDb {
+        // An app of named modules has no `java.sql` unless it asks for it.
+        let modules = "java.instrument,java.management,java.naming,jdk.httpserver";
+        command.insert(1, format!("--limit-modules={modules}"));
+    }
+    command
 }
 
 /// The body of the reply, as an error unless its status is 200.

@@ -167,6 +167,7 @@ public final class Databases {
         && System.nanoTime() - start < SEEDING_NANOS) {
       Thread.sleep(20);
     }
+    keepers.values().forEach(Keeper::reconsider);
     hasStarted = true;
     hasNewTables = true;
     keepers.values().forEach(Keeper::start);

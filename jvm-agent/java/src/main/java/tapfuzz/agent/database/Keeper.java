@@ -25,7 +25,7 @@ final class Keeper {
   private final Set<Change> changes = new HashSet<>();
 
   /** The ways of connecting that have been tried, while none of them could write. */
-  private final Set<Object> ways = ConcurrentHashMap.newKeySet();
+  private final Map<Object, Callable<Store>> ways = new ConcurrentHashMap<>();
 
   private Callable<Store> opener;
   private volatile boolean isReadOnly;
@@ -94,17 +94,14 @@ final class Keeper {
     }
     synchronized (this) {
       if (isNew(way)) {
-        this.opener = opener;
-        attempt(this::connect);
+        enter(opener);
         if (Databases.hasStarted()) {
           start();
           Databases.noteNewTables();
           Shared.countDatabaseWrite();
         }
-        isReadOnly =
-            terms != null && terms.reset && store == null && failure == null && !isInMemory;
         if (way != null) {
-          ways.add(way);
+          ways.put(way, opener);
         }
         isOpened = true;
       }
@@ -112,7 +109,22 @@ final class Keeper {
   }
 
   private boolean isNew(Object way) {
-    return !isOpened || (isReadOnly && way != null && !ways.contains(way));
+    return !isOpened || (isReadOnly && way != null && !ways.containsKey(way));
+  }
+
+  private void enter(Callable<Store> way) {
+    opener = way;
+    attempt(this::connect);
+    isReadOnly = terms != null && terms.reset && !isInMemory && store == null && failure == null;
+  }
+
+  /** A user who had nothing to write when it connected may have made its tables since. */
+  synchronized void reconsider() {
+    for (Callable<Store> way : ways.values()) {
+      if (isReadOnly) {
+        enter(way);
+      }
+    }
   }
 
   private Void connect() throws Exception {
