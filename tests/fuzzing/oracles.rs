@@ -107,7 +107,7 @@ impl App {
             "GET" => {
                 let mut shown = thing.clone();
                 shown["views"] = self.ticks.into();
-                if bug == "text for stars" && thing["stars"] == 0 {
+                if bug == "text for stars" && thing["stars"] != 3 {
                     shown["stars"] = "none".into();
                 }
                 reply(200, shown)
@@ -216,7 +216,7 @@ impl Served {
         bench.write("users.yaml", USERS);
         let calls = match bug {
             "lost" => 2500,
-            "" | "half" | "trace" | "text for stars" => 1500,
+            "" | "half" | "trace" => 1500,
             // These show with the recorded values.
             _ => 700,
         };
