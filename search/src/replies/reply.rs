@@ -37,7 +37,11 @@ pub(crate) fn blank(request: &Request) -> Value {
         .all("accept")
         .flat_map(|list| list.split(','));
     let accepted = accepted.filter_map(|entry| Some(entry.split(';').next()?.trim()));
-    let accepted = accepted.map(|media| if media.contains('*') { JSON } else { media });
+    let accepted = accepted.map(|media| match media.contains('*') {
+        true if media.ends_with("xml") => "application/xml",
+        true => JSON,
+        false => media,
+    });
     let media_type = accepted
         .min_by_key(|media| !media.contains("json"))
         .unwrap_or(JSON);
@@ -215,6 +219,19 @@ mod tests {
             let served = to_response(&from_response(&response, &Limits::default()));
             assert!(served.body.bytes.ends_with(bytes), "{served:?}");
             assert_eq!((served.status, served.headers), (201, response.headers));
+        }
+    }
+
+    #[test]
+    fn a_blank_reply_has_a_type_that_the_app_accepts() {
+        for (accept, expected) in [
+            ("text/plain, */*", JSON),
+            ("text/xml, application/*+xml", "text/xml"),
+            ("application/*+xml", "application/xml"),
+        ] {
+            let mut request = Request::new(http::Method::GET, "https://a.test".parse().unwrap());
+            request.headers.push("accept", accept);
+            assert_eq!(blank(&request).field(HEADER), Some(&typed(expected)));
         }
     }
 

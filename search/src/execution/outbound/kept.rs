@@ -179,3 +179,48 @@ impl Latest {
         self.schema.is_some() || matches!(self.served.standing, Standing::Instead(_))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tapfuzz_traffic::{Request, Response};
+
+    use super::*;
+    use crate::Outcome;
+
+    const PASS: &str = "GET https://gate.test/pass";
+
+    fn step(status: u16, asked: &[&str]) -> Step {
+        let response = Response {
+            status,
+            ..Response::default()
+        };
+        let request = Request::new(http::Method::GET, "https://gate.test".parse().unwrap());
+        let mut step = Step::new(Call::default(), Outcome::Reply(response));
+        step.replies.extend(asked.iter().map(|&name| Served {
+            name: name.into(),
+            reply: replies::blank(&request),
+            is_own: false,
+            is_kept: false,
+            standing: Standing::MadeUp,
+        }));
+        step
+    }
+
+    /// Whether the first call's blank reply is blamed for the `later` ones, and leads to a restart.
+    fn verdict(later: &Step) -> (bool, bool) {
+        let mut kept = Kept::default();
+        kept.note_call(&step(500, &[PASS]), &[], false);
+        kept.note_blank_read(PASS, "{}".into());
+        let blamed = (0..QUIET_CALLS).flat_map(|_| kept.note_call(later, &[], false));
+        (blamed.count() > 0, kept.take_restart().is_some())
+    }
+
+    #[test]
+    fn only_a_call_that_fails_again_without_asking_shows_that_a_reply_was_kept() {
+        assert_eq!(verdict(&step(500, &[])), (true, true));
+        let other = "GET https://gate.test/other";
+        for later in [step(200, &[]), step(400, &[]), step(500, &[other])] {
+            assert_eq!(verdict(&later), (false, false));
+        }
+    }
+}

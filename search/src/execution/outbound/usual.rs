@@ -149,7 +149,8 @@ impl Usual {
             let merit = (false, 0);
             self.best.insert(endpoint.into(), Lesson { reply, merit });
             let (_, origin, _) = name::parts(endpoint);
-            if !is_provoked && self.is_news(origin) {
+            // Hosts of that zone are markers which the search has sent itself.
+            if !is_provoked && !origin.contains(".loopback.test") && self.is_news(origin) {
                 self.unrecorded.push(origin.into());
             }
         }
@@ -197,15 +198,20 @@ impl Usual {
         if !is_harvested || self.given.iter().any(|name| name == endpoint) {
             return None;
         }
-        self.harvest
-            .reply(endpoint, request)
-            .unwrap_or_else(|cause| {
-                if self.is_news(endpoint) {
-                    self.notices
-                        .push(format!("cannot harvest {endpoint}: {cause:#}"));
-                }
-                None
-            })
+        let harvested = self.harvest.reply(endpoint, request);
+        let trouble = match &harvested {
+            Err(cause) => Some(format!("{cause:#}")),
+            Ok(Some(reply)) if matches!(reply.status, 401 | 403) => Some(format!(
+                "it answers {}; if the app's token is made up, its issuer needs \"harvest-all\"",
+                reply.status
+            )),
+            Ok(_) => None,
+        };
+        if let Some(trouble) = trouble.filter(|_| self.is_news(endpoint)) {
+            self.notices
+                .push(format!("cannot harvest {endpoint}: {trouble}"));
+        }
+        harvested.ok()?
     }
 
     /// It serves the requests to its endpoint that are too unlike the recorded ones.

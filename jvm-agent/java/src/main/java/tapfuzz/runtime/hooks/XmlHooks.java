@@ -50,7 +50,9 @@ public final class XmlHooks {
       more = true,
       methods = {JAXB, BUILDER})
   public static void returned(Object value, Object parser) {
-    JsonReadHooks.returned(value, parser);
+    if (Network.hasCalledOut()) {
+      JsonReadHooks.returned(value, parser);
+    }
   }
 
   @Hook(kind = Hook.Kind.TEST, methods = DOM + "getElementsByTagName")
