@@ -10,14 +10,11 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use crate::redirect::isolation::{clients_jar, is_isolated, jdks};
-use crate::support::{Bench, call, get};
+use crate::support::{Bench, call, get, is_thorough};
 
-const CLIENTS: &str = "auth0 lookup socket url literal okhttp2 okhttp3 jdk apache4 apache5 reactor";
-const READINGS: &str = "chain posted echo";
-
-fn is_thorough() -> bool {
-    std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some()
-}
+const CLIENTS: &str =
+    "auth0 lookup socket url literal okhttp2 okhttp3 retrofit jdk apache4 apache5 reactor";
+const READINGS: &str = "chain posted echo xml jaxb dom form oauth";
 
 fn is_ready() -> bool {
     clients_jar();
@@ -85,7 +82,7 @@ fn with_no_recording_each_reply_is_built_from_how_the_app_reads_it() {
         for seed in 1..=if is_thorough() { 3 } else { 1 } {
             // Each page that is made up has a next one, and that must not end in a hang.
             let bench = session(&cases, &[get("/pages")]);
-            let words = format!("fuzz app.har --target URL --calls 350 --seed {seed}");
+            let words = format!("fuzz app.har --target URL --calls 500 --seed {seed}");
             let ran = bench.run(&words, &app(&java, &bench));
             let (log, wanted) = (
                 log(&bench).replace("solved pages", ""),
@@ -166,6 +163,53 @@ fn failures_are_replies_and_a_finding_names_the_one_behind_it() {
 
     fs::remove_file(bench.path("others.har")).unwrap();
     let replayed = bench.run("replay tapfuzz-out --target URL", &app("java", &bench));
+    replayed.exits(1).prints("2 of 2 findings reproduced");
+}
+
+#[test]
+fn replies_are_found_for_start_up_and_those_that_the_app_keeps_are_followed() {
+    if !is_ready() {
+        return;
+    }
+    let bench = session(
+        &["cached", "later", "renewed"],
+        &[call("POST /store", json!({}), json!({})), get("/show")],
+    );
+    let pass = json!({"code": "K7", "isSingleUse": true});
+    recording(
+        &bench,
+        "door.har",
+        &[answer("https://door.test/pass", pass)],
+    );
+    let mut app = app("java", &bench);
+    app.insert(1, "-Dstrict=true".into());
+    let words = "fuzz app.har --mock door.har --target URL --calls 120 --seed 1";
+    let ran = bench.run(words, &app).exits(1);
+    let (said, log) = (format!("{}{}", ran.stdout, ran.stderr), log(&bench));
+    assert!(log.contains("started with 1 mirror"), "{said}{log}");
+    assert!(log.contains("solved cached"), "{said}{log}");
+
+    // The 502 of `/cached` was our doing, and so is all that `/renewed` does after that one reply.
+    assert_eq!(
+        Vec::from_iter(causes(&bench)),
+        [
+            "GET /renewed: GET https://door.test/pass answered 200 with no body.code, no body.isSingleUse",
+            "GET /show: GET https://shelf.test/item answered 200 with body = {}"
+        ],
+        "{said}"
+    );
+    let corpus = fs::read_to_string(bench.path("tapfuzz-out/corpus/tests.jsonl")).unwrap();
+    for line in corpus.lines().skip(1) {
+        let test: Value = serde_json::from_str(line).unwrap();
+        for call in test["calls"].as_array().or(test.as_array()).unwrap() {
+            let text = call["input"].to_string();
+            assert!(
+                !text.contains("hooks.test") || text.contains("later"),
+                "{text}"
+            );
+        }
+    }
+    let replayed = bench.run("replay tapfuzz-out --target URL", &app);
     replayed.exits(1).prints("2 of 2 findings reproduced");
 }
 
