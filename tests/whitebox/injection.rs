@@ -132,7 +132,9 @@ fn other_jdks_have_the_same_sinks_and_each_fault_can_be_switched_off() {
     let others = homes.iter().map(|home| (Some(&**home), &[SQL][..]));
     for (jdk, ignored) in others.chain([(None, &[PATH, HOST][..])]) {
         let (bench, app) = sinks(WITHOUT_JPA, jdk);
-        let config = format!("[fuzz]\noff = {:?}", [ignored, &["confirmation"]].concat());
+        // With no restore, what one test stores is met by others.
+        let off = [ignored, &["confirmation"]].concat();
+        let config = format!("[fuzz]\noff = {off:?}\n[agent]\noff = ['database']");
         bench.write("tapfuzz.toml", &config);
         let ran = bench.run("fuzz app.har --target URL --seed 1 --calls 700", &app);
         let all = expected(WITHOUT_JPA, ignored);

@@ -1,6 +1,7 @@
 //! Choosing the fields that get markers, and sending those.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
 
 use tapfuzz_infer::{Api, Call, Part, Protocol, is_routine_header};
 use tapfuzz_jvm_agent::Sink;
@@ -35,6 +36,8 @@ pub(crate) struct Probed {
     outlines: HashMap<(Input, Route, Fault), HashSet<String>>,
     /// The fields that are known to lead out of a folder.
     leaving: Vec<Input>,
+    /// By operation, the first test that ended in a successful write, and the texts of that call.
+    writes: BTreeMap<usize, (Rc<Test>, Vec<Candidate>)>,
     words: u32,
 }
 
@@ -53,6 +56,7 @@ pub(super) struct Seen {
     pub is_proof: bool,
 }
 
+#[derive(Clone)]
 struct Candidate {
     call: usize,
     place: Place,
@@ -77,15 +81,36 @@ impl Probed {
         };
         self.leaving.is_empty() || test.calls.iter().all(stays)
     }
+
+    /// Where state outlasts a test, a sink may have a text that another test stored. This gives each
+    /// such field, with its write put before `test`.
+    fn left_behind(&self, api: &Api, test: &Test, sinks: &[String]) -> Vec<(Test, Candidate)> {
+        let mut found = Vec::new();
+        for (operation, (write, fields)) in &self.writes {
+            if (test.calls.iter()).any(|call| api.operation_of(call) == *operation) {
+                continue;
+            }
+            for field in fields {
+                let text = field.text.to_lowercase();
+                let is_in = |s: &String| s.contains(&text) || text.contains(&format!("//{s}"));
+                if sinks.iter().any(is_in) {
+                    let joined = write.calls.iter().chain(&test.calls).collect();
+                    found.push((joined, field.clone()));
+                }
+            }
+        }
+        found
+    }
 }
 
 /// Probes the fields that may reach a sink of the trial's last call, unless that has been done.
 pub(crate) fn probe(lab: &mut Lab, trial: &Trial) -> Result<(), Stop> {
     let test = &*trial.test;
-    if trial.feedback.sinks.is_empty() || is_astray(&lab.model, test.last()) {
+    let is_write = trial.succeeded && !test.last().is_safe();
+    if (trial.feedback.sinks.is_empty() && !is_write) || is_astray(&lab.model, test.last()) {
         return Ok(());
     }
-    let candidates = candidates(lab, trial);
+    let mut candidates = candidates(lab, trial);
     for fault in FAULTS {
         let sinks = sinks_of(fault, &trial.feedback.sinks);
         if sinks.is_empty() || !lab.model.looks_for(fault) {
@@ -93,35 +118,54 @@ pub(crate) fn probe(lab: &mut Lab, trial: &Trial) -> Result<(), Stop> {
         }
         let texts: Vec<_> = sinks.iter().map(|sink| sink.text.to_lowercase()).collect();
         for field in &candidates {
-            let is_last = field.call + 1 == test.calls.len();
-            let outline = outline(&field.text.to_lowercase(), &texts, is_last);
-            // No text shows where an empty field goes, and a host does not show what follows it.
-            let is_blind =
-                field.text.is_empty() || (fault == Fault::RequestForgery && field.is_string);
-            if outline.is_empty() && !(is_blind && is_last) {
-                continue;
-            }
-            let is_seen = !outline.is_empty();
-            let input = field.input(&lab.model, test);
-            let key = (input, Route::of(&lab.model, test.last()), fault);
-            let known = lab.injection.outlines.entry(key).or_default();
-            if known.len() == MOST_SINKS || !known.insert(outline) {
-                continue;
-            }
-            let probe = &mut Probe {
-                lab,
-                fault,
-                test,
-                field,
-            };
-            match fault {
-                Fault::SqlInjection => statements::probe(probe, &field.text),
-                Fault::PathTraversal => files::probe(probe, &field.text),
-                _ => hosts::probe(probe, &field.text, is_seen),
-            }?;
+            follow(lab, fault, test, field, &texts)?;
+        }
+        for (joined, field) in lab.injection.left_behind(lab.model.api, test, &texts) {
+            follow(lab, fault, &joined, &field, &texts)?;
         }
     }
+    if is_write {
+        candidates.retain(|field| field.call + 1 == test.calls.len() && field.text.len() > TELLING);
+        let operation = lab.model.api.operation_of(test.last());
+        let writes = &mut lab.injection.writes;
+        (writes.entry(operation)).or_insert((trial.test.clone(), candidates));
+    }
     Ok(())
+}
+
+/// Probes one field, if it may be behind these sinks of the test's last call.
+fn follow(
+    lab: &mut Lab,
+    fault: Fault,
+    test: &Test,
+    field: &Candidate,
+    sinks: &[String],
+) -> Result<(), Stop> {
+    let is_last = field.call + 1 == test.calls.len();
+    let outline = outline(&field.text.to_lowercase(), sinks, is_last);
+    let is_seen = !outline.is_empty();
+    // No text shows where an empty field goes, and a host does not show what follows it.
+    let is_blind = field.text.is_empty() || (fault == Fault::RequestForgery && field.is_string);
+    if !(is_seen || (is_blind && is_last)) {
+        return Ok(());
+    }
+    let input = field.input(&lab.model, test);
+    let key = (input, Route::of(&lab.model, test.last()), fault);
+    let known = lab.injection.outlines.entry(key).or_default();
+    if known.len() == MOST_SINKS || !known.insert(outline) {
+        return Ok(());
+    }
+    let probe = &mut Probe {
+        lab,
+        fault,
+        test,
+        field,
+    };
+    match fault {
+        Fault::SqlInjection => statements::probe(probe, &field.text),
+        Fault::PathTraversal => files::probe(probe, &field.text),
+        _ => hosts::probe(probe, &field.text, is_seen),
+    }
 }
 
 /// Whether the solver has led a call to the path of another operation, whose own calls are probed.
