@@ -4,6 +4,7 @@
 //! of the schema, or something like it that the app itself refuses.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use tapfuzz_infer::{Api, Call, noun, words};
 
@@ -190,10 +191,10 @@ impl Probes {
             let Some(seed) = seed.filter(|seed| route(seed.last()).starts_with(start)) else {
                 continue;
             };
-            if !self.guarded.contains_key(&operation) {
+            if let Entry::Vacant(unknown) = self.guarded.entry(operation) {
                 let test = after(&seed, [&Outsider::Nobody.makes(api, seed.last())]);
                 let is_guarded = lab.observe(test)?.last().is_some_and(Step::is_unauthorised);
-                self.guarded.insert(operation, is_guarded);
+                unknown.insert(is_guarded);
             }
             if self.guarded[&operation] {
                 return Ok(Some(operation));

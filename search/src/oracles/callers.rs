@@ -49,8 +49,7 @@ impl Outsider {
             Outsider::User(user) => call.user.clone_from(user),
             Outsider::Login(ours, theirs) => {
                 for part in CARRIERS {
-                    let mut fields = call.part_mut(part).into_iter();
-                    fields.by_ref().for_each(|fields| {
+                    if let Some(fields) = call.part_mut(part) {
                         fields.for_each_leaf_mut(&mut |name, leaf| match leaf {
                             Value::Link(link)
                                 if link.call == *ours
@@ -59,8 +58,8 @@ impl Outsider {
                                 link.call = *theirs
                             }
                             _ => {}
-                        })
-                    });
+                        });
+                    }
                 }
             }
         }
@@ -83,10 +82,11 @@ fn anonymous(api: &Api, mut call: Call) -> Call {
         if let Some(Value::Object(fields)) = call.part_mut(part) {
             fields.retain(|(name, value)| {
                 let is_session = matches!(value, Value::Link(link) if api.logs_in(link.call));
-                part != Part::Cookie
-                    && !is_credential_name(name)
-                    && !(is_session && part == Part::Header)
-                    && !promised.iter().any(|one| one.is_credential(part, name))
+                let is_credential = part == Part::Cookie
+                    || is_credential_name(name)
+                    || (is_session && part == Part::Header)
+                    || promised.iter().any(|one| one.is_credential(part, name));
+                !is_credential
             });
         }
     }

@@ -41,9 +41,11 @@ pub struct Rules {
 impl Rules {
     /// A call that would set our own password or user name is made to set the present one.
     pub fn new(api: &mut Api, wishes: Wishes) -> Result<Rules> {
-        let mut rules = Rules::default();
-        // With no account to go by, credentials may come from anywhere.
-        rules.has_credentials = true;
+        let mut rules = Rules {
+            // With no account to go by, credentials may come from anywhere.
+            has_credentials: true,
+            ..Rules::default()
+        };
         if let Some(mut identity) = wishes.protect {
             identity.note_recording(api);
             rules.has_credentials = identity.exists;
