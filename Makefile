@@ -1,7 +1,7 @@
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 MVN := mvn --batch-mode --quiet
 
-.PHONY: help demo test test-java test-rust lint lint-rust lint-others bench shop
+.PHONY: help demo test test-java test-rust lint lint-rust lint-others bench dist shop
 
 help:
 	@echo 'scripts/setup  installs what the targets below need'
@@ -9,6 +9,7 @@ help:
 	@echo 'make test      runs all Rust and Java tests'
 	@echo 'make lint      checks format and warnings of all Rust, Java and shell'
 	@echo 'make bench     builds tapfuzz and $(RELEASE)/tapfuzz-bench; see bench/README.md'
+	@echo 'make dist      packs tapfuzz into an archive under target/dist'
 
 demo: shop
 	cargo build --release --locked
@@ -43,6 +44,10 @@ lint-others:
 
 bench:
 	cargo build --release --locked --package tapfuzz --package tapfuzz-bench
+
+dist:
+	cargo build --release --locked
+	scripts/dist $(RELEASE)/tapfuzz $(RELEASE)/../dist
 
 shop:
 	$(MVN) --file fixtures/shop/pom.xml -Dmaven.test.skip=true package
