@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use tapfuzz_report::{Directory, headline};
 use tapfuzz_search::execution::{Budget, Runner};
-use tapfuzz_search::{Event, Executor, Options, Rules, Stop, Technique, Wishes, search};
+use tapfuzz_search::{Event, Executor, Options, Rules, Shard, Stop, Technique, Wishes, search};
 use tapfuzz_traffic::printable;
 
 use crate::config::Config;
@@ -51,6 +51,9 @@ pub struct Args {
     /// Carry on from the corpus and findings in DIR, if it has any
     #[arg(long)]
     resume: bool,
+    /// Do this share of a search that N runs make side by side, with I from 0; see `merge`
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     #[command(flatten)]
     reach: reach::Args,
 }
@@ -89,6 +92,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     let mut options = Options {
         third_parties: recorded.transpose()?.unwrap_or_default(),
         resumed: Vec::new(),
+        shard: args.shard.unwrap_or_default(),
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
         is_remote: target.is_remote(),
         off: config.fuzz.off.clone(),

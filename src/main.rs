@@ -2,6 +2,7 @@
 
 mod agent;
 mod ca;
+mod completions;
 mod config;
 mod display;
 mod download;
@@ -10,6 +11,7 @@ mod fuzz;
 mod host;
 mod infer;
 mod inputs;
+mod merge;
 mod mock;
 mod reach;
 mod record;
@@ -53,9 +55,11 @@ enum Command {
     Fuzz(fuzz::Args),
     Replay(replay::Args),
     Host(host::Args),
+    Merge(merge::Args),
     Redact(redact::Args),
     Ca(ca::Args),
     Agent(agent::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -75,6 +79,8 @@ impl Command {
             Command::Replay(args) => replay::run(args, config),
             Command::Host(args) => host::run(args, config),
             Command::Redact(args) => redact::run(args, config),
+            Command::Merge(args) => merge::run(args, config),
+            Command::Completions(args) => completions::run(args),
             Command::Ca(args) => ca::run(args, config),
             Command::Agent(args) => agent::run(args, config),
         }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use tapfuzz_infer::Api;
-use tapfuzz_report::{Store, headline};
+use tapfuzz_report::{Entry, Store, headline};
 use tapfuzz_search::execution::Scope;
 use tapfuzz_search::{Rules, Stop, Summary};
 use tapfuzz_traffic::printable;
@@ -68,19 +68,7 @@ pub fn results(
     tests: Option<String>,
     elapsed: Duration,
 ) -> String {
-    let mut text = String::new();
-    let (known, new): (Vec<_>, Vec<_>) = store.entries().iter().partition(|e| e.is_known);
-    for entry in &known {
-        let _ = writeln!(text, "{}  [{}]", headline(&entry.finding), entry.tags());
-    }
-    text.extend(known.first().map(|_| '\n'));
-    for entry in &new {
-        let _ = writeln!(text, "{}  [{}]", headline(&entry.finding), entry.tags());
-        for line in entry.describe() {
-            let _ = writeln!(text, "    {line}");
-        }
-        let _ = writeln!(text, "    saved as {}\n", entry.file.display());
-    }
+    let mut text = findings(store.entries());
     if !summary.refused.is_empty() {
         let _ = writeln!(
             text,
@@ -113,21 +101,42 @@ pub fn results(
     let _ = writeln!(text, "covered: {}", display::coverage(progress));
     let _ = writeln!(text, "report: {}", store.page().display());
     text.extend(tests.map(|line| format!("tests: {line}\n")));
-    let flaky = new.iter().filter(|entry| entry.is_flaky()).count();
-    let counts = [(flaky, "flaky"), (known.len(), "in the baseline")].into_iter();
-    let mut counts: Vec<_> = counts.filter(|(count, _)| *count > 0).collect();
-    counts.extend(store.has_baseline().then(|| (store.failures(), "new")));
+    text + &count(store.entries(), store.has_baseline())
+}
+
+pub fn findings(entries: &[Entry]) -> String {
+    let mut text = String::new();
+    let (known, new): (Vec<_>, Vec<_>) = entries.iter().partition(|e| e.is_known);
+    for entry in &known {
+        let _ = writeln!(text, "{}  [{}]", headline(&entry.finding), entry.tags());
+    }
+    text.extend(known.first().map(|_| '\n'));
+    for entry in &new {
+        let _ = writeln!(text, "{}  [{}]", headline(&entry.finding), entry.tags());
+        for line in entry.describe() {
+            let _ = writeln!(text, "    {line}");
+        }
+        let _ = writeln!(text, "    saved as {}\n", entry.file.display());
+    }
+    text
+}
+
+/// The last line.
+pub fn count(entries: &[Entry], has_baseline: bool) -> String {
+    let count = |is_one: fn(&&Entry) -> bool| entries.iter().filter(is_one).count();
+    let mut counts = vec![
+        (count(|entry| entry.is_flaky() && !entry.is_known), "flaky"),
+        (count(|entry| entry.is_known), "in the baseline"),
+    ];
+    counts.retain(|(count, _)| *count > 0);
+    counts.extend(has_baseline.then(|| (count(|entry| entry.is_failure), "new")));
     let counts = counts
         .iter()
         .map(|(count, word)| format!(", {count} {word}"));
     let counts: String = counts.collect();
-    let _ = match store.entries().len() {
-        0 => writeln!(text, "no findings"),
-        1 => writeln!(text, "1 finding{counts}; `tapfuzz replay` runs it again"),
-        all => writeln!(
-            text,
-            "{all} findings{counts}; `tapfuzz replay` runs them again"
-        ),
-    };
-    text
+    match entries.len() {
+        0 => "no findings\n".into(),
+        1 => format!("1 finding{counts}; `tapfuzz replay` runs it again\n"),
+        all => format!("{all} findings{counts}; `tapfuzz replay` runs them again\n"),
+    }
 }

@@ -42,3 +42,15 @@ fn the_command_reference_equals_the_help() {
         "run UPDATE_DOCS=1 cargo test --test reference"
     );
 }
+
+#[test]
+fn bash_completes_a_flag() {
+    let script = r#"eval "$("$0" completions bash)"
+        COMP_WORDS=(tapfuzz fuzz --tar) COMP_CWORD=2
+        _tapfuzz tapfuzz --tar fuzz && echo "${COMPREPLY[@]}""#;
+    let mut bash = Command::new("bash");
+    let output = bash
+        .args(["-c", script, env!("CARGO_BIN_EXE_tapfuzz")])
+        .output();
+    assert_eq!(output.unwrap().stdout, b"--target\n");
+}

@@ -21,7 +21,11 @@ const ODD: &str = r##"[null, true, 0, -1, 1e400, 0.0000001, 18446744073709551616
 fn samples(own: &str, folders: &[&str]) -> Vec<Vec<u8>> {
     let mut files = vec![Path::new(ROOT).join(own)];
     for folder in folders {
-        match Path::new(ROOT).join("../shared/data").join(folder).read_dir() {
+        match Path::new(ROOT)
+            .join("../shared/data")
+            .join(folder)
+            .read_dir()
+        {
             Ok(entries) => files.extend(entries.map(|entry| entry.unwrap().path())),
             Err(_) => eprintln!("skipping the samples of {folder}, which are not here"),
         }
@@ -44,7 +48,14 @@ fn damage(sample: &[u8], rng: &mut StdRng) -> Vec<u8> {
             let rest = bytes[start..].iter().position(|&byte| byte == b'\n');
             let end = start + rest.unwrap_or(bytes.len() - start);
             let word = odd.choose(rng).unwrap().to_json().into_bytes();
-            bytes.splice(start..end, if rng.random() { word } else { vec![rng.random()] });
+            bytes.splice(
+                start..end,
+                if rng.random() {
+                    word
+                } else {
+                    vec![rng.random()]
+                },
+            );
         }
         return bytes;
     };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::feedback::{Target, TargetId, TargetKind, Thrown};
-use crate::shared::{Shared, utf16};
+use crate::shared::{REGION, Shared, utf16};
 
 const TARGETS: u32 = 1;
 const NOTICE: u32 = 2;
@@ -134,7 +134,8 @@ impl Reader<'_> {
 
     fn target(&mut self) -> Option<Announced> {
         Some(Announced {
-            number: self.int()? as usize,
+            // Numbers are dense, and each target takes room in the journal.
+            number: Some(self.int()? as usize).filter(|&number| number < REGION / 4)?,
             kind: self.int()?,
             line: self.int()?,
             name: self.text()?,

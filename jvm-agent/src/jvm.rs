@@ -250,7 +250,7 @@ impl Link {
     }
 }
 
-fn texts(mut frame: &[u8]) -> Option<Vec<Option<String>>> {
+pub(crate) fn texts(mut frame: &[u8]) -> Option<Vec<Option<String>>> {
     let mut texts = Vec::new();
     while let Some((length, rest)) = frame.split_first_chunk() {
         frame = rest;

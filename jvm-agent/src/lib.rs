@@ -1,6 +1,8 @@
 //! The Java agent, and the side of tapfuzz that reads it.
 
 mod agent;
+#[cfg(test)]
+mod damage;
 pub mod database;
 mod feedback;
 mod journal;

@@ -17,15 +17,15 @@ const CALL: usize = 0;
 const LOGGED_CALL: usize = 64;
 const RECORD_COUNT: usize = 72;
 const OPEN_REQUESTS: usize = 76;
-const JOURNAL_LENGTH: usize = 80;
+pub const JOURNAL_LENGTH: usize = 80;
 const HAS_SERVED: usize = 84;
 const DATABASE_WRITES: usize = 128;
 
-const REGION: usize = 32 << 20;
+pub const REGION: usize = 32 << 20;
 const RECORDS: usize = 4096;
-const TEXTS: usize = RECORDS + REGION;
-const JOURNAL: usize = TEXTS + REGION;
-const SIZE: usize = JOURNAL + REGION;
+pub const TEXTS: usize = RECORDS + REGION;
+pub const JOURNAL: usize = TEXTS + REGION;
+pub const SIZE: usize = JOURNAL + REGION;
 
 /// The JVM may write at any time, so we hand out copies and never a reference.
 pub struct Shared(Arc<MmapRaw>);

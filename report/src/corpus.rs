@@ -2,7 +2,7 @@
 //!
 //! The first line names the operation of each call id, since ids change when the API does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -45,11 +45,15 @@ fn line(record: &impl Serialize) -> Result<Vec<u8>> {
 
 impl Writer {
     pub fn new(root: &Path, api: &Api) -> Writer {
+        Writer::of(root, operations(api))
+    }
+
+    fn of(root: &Path, operations: Vec<String>) -> Writer {
         Writer {
             path: root.join(CORPUS).join(FILE),
             header: Header {
                 version: VERSION,
-                operations: operations(api),
+                operations,
             },
             file: None,
         }
@@ -73,44 +77,86 @@ impl Writer {
     }
 }
 
+/// The tests of a file, and what their ids mean.
+pub(crate) struct Corpus {
+    operations: Vec<String>,
+    tests: Vec<Test>,
+}
+
+impl Corpus {
+    fn open(directory: &Path) -> Result<Option<Corpus>> {
+        let path = directory.join(FILE);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let place = |number: usize| format!("cannot read {}, line {number}", path.display());
+        let bytes = fs::read(&path).with_context(|| place(1))?;
+        let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
+        let first = lines.next().unwrap_or_default();
+        let header =
+            check_version(first).and_then(|()| Ok(serde_json::from_slice::<Header>(first)?));
+        let operations = header.with_context(|| place(1))?.operations;
+        // A run that was killed may have left half a line.
+        let whole = lines.zip(2..).filter(|(line, _)| line.ends_with(b"\n"));
+        let parse = |(line, number)| serde_json::from_slice(line).with_context(|| place(number));
+        let tests = whole.map(parse).collect::<Result<_>>()?;
+        Ok(Some(Corpus { operations, tests }))
+    }
+
+    /// Its tests with the ids of other `operations`, and without the calls that those lack.
+    fn translate(self, operations: &[String]) -> Vec<Test> {
+        let (ids, mut tests) = (new_ids(&self.operations, operations), self.tests);
+        let new_id = |old: u32| ids.get(old as usize).copied().flatten();
+        for test in &mut tests {
+            test.calls.retain_mut(|call| {
+                call.input.for_each_leaf_mut(&mut |_, leaf| {
+                    if let Value::Link(link) = leaf {
+                        match new_id(link.call) {
+                            Some(id) => link.call = id,
+                            None => *leaf = std::mem::take(&mut link.recorded),
+                        }
+                    }
+                });
+                new_id(call.id).map(|id| call.id = id).is_some()
+            });
+        }
+        tests.retain(|test| !test.calls.is_empty());
+        tests
+    }
+
+    pub fn write(self, root: &Path) -> Result<()> {
+        Writer::of(root, self.operations).replace(&self.tests)
+    }
+}
+
 /// The tests of an earlier run's findings and corpus, without the calls that `api` no longer has.
 pub(crate) fn read(root: &Path, api: &Api) -> Result<Vec<Test>> {
-    let path = root.join(CORPUS).join(FILE);
-    if !path.exists() {
+    let Some(mut corpus) = Corpus::open(&root.join(CORPUS))? else {
         return Ok(Vec::new());
-    }
-    let place = |number: usize| format!("cannot resume from {}, line {number}", path.display());
-    let bytes = fs::read(&path).with_context(|| place(1))?;
-    let mut lines = bytes.split_inclusive(|&byte| byte == b'\n');
-    let first = lines.next().unwrap_or_default();
-    let header = check_version(first).and_then(|()| Ok(serde_json::from_slice::<Header>(first)?));
-    let header = header.with_context(|| place(1))?;
-    let mut tests = Vec::new();
+    };
     if root.join(FINDINGS).is_dir() {
         let findings = load(root)?.into_iter().flat_map(|run| run.findings);
-        tests.extend(findings.map(|(_, finding)| finding.test));
+        corpus
+            .tests
+            .splice(..0, findings.map(|(_, finding)| finding.test));
     }
-    // A run that was killed may have left half a line.
-    for (line, number) in lines.zip(2..).filter(|(line, _)| line.ends_with(b"\n")) {
-        tests.push(serde_json::from_slice(line).with_context(|| place(number))?);
-    }
-    let ids = new_ids(&header.operations, &operations(api));
-    let new_id = |old: u32| ids.get(old as usize).copied().flatten();
-    for test in &mut tests {
-        test.calls.retain_mut(|call| {
-            call.input.for_each_leaf_mut(&mut |_, leaf| {
-                if let Value::Link(link) = leaf {
-                    match new_id(link.call) {
-                        Some(id) => link.call = id,
-                        None => *leaf = std::mem::take(&mut link.recorded),
-                    }
-                }
-            });
-            new_id(call.id).map(|id| call.id = id).is_some()
-        });
-    }
-    tests.retain(|test| !test.calls.is_empty());
-    Ok(tests)
+    Ok(corpus.translate(&operations(api)))
+}
+
+/// Each test of these directories once.
+pub(crate) fn join(directories: &[PathBuf]) -> Result<Option<Corpus>> {
+    let all = directories
+        .iter()
+        .filter_map(|one| Corpus::open(one).transpose());
+    let mut all = all.collect::<Result<Vec<_>>>()?.into_iter();
+    Ok(all.next().map(|mut whole| {
+        whole
+            .tests
+            .extend(all.flat_map(|other| other.translate(&whole.operations)));
+        let mut seen = HashSet::new();
+        whole.tests.retain(|test| seen.insert(test.clone()));
+        whole
+    }))
 }
 
 /// For each old id, that of the same operation's example in the same position, or of its last.

@@ -17,6 +17,8 @@ pub struct Entry {
     pub finding: Finding,
     pub file: PathBuf,
     pub is_known: bool,
+    /// It makes the run fail.
+    pub is_failure: bool,
     /// The curl command for its failing call, and the file that makes all its calls.
     pub(crate) command: Option<String>,
     pub(crate) script: Option<PathBuf>,
@@ -36,6 +38,18 @@ pub(crate) struct Scribe {
 }
 
 impl Entry {
+    pub(crate) fn new(finding: Finding, file: PathBuf, baseline: Option<&Baseline>) -> Entry {
+        let is_known = baseline.is_some_and(|baseline| baseline.knows(&finding));
+        Entry {
+            is_failure: baseline.is_none() || !(is_known || finding.standing == Standing::Flaky),
+            is_known,
+            finding,
+            file,
+            command: None,
+            script: None,
+        }
+    }
+
     pub fn is_flaky(&self) -> bool {
         self.finding.standing == Standing::Flaky
     }
@@ -52,11 +66,6 @@ impl Entry {
 }
 
 impl Scribe {
-    /// Whether a finding makes the run fail.
-    pub fn counts(&self, entry: &Entry) -> bool {
-        self.baseline.is_none() || !(entry.is_known || entry.is_flaky())
-    }
-
     /// Calls whose credentials are hidden, signed, and after the login if they draw on it.
     pub fn with_login(&self, calls: &[Call]) -> Vec<Call> {
         let signed: Vec<_> = calls.iter().map(&self.sign).collect();
@@ -122,16 +131,14 @@ impl Scribe {
             .transpose()?;
         Ok(Entry {
             command: script::command(&(self.sign)(&finding.sent), &self.target),
-            is_known: self.baseline.as_ref().is_some_and(|b| b.knows(&finding)),
-            finding,
-            file,
             script,
+            ..Entry::new(finding, file, self.baseline.as_ref())
         })
     }
 }
 
 /// As in `500-post-orders-orderid-1a2b3c4d.json`.
-fn file_name(finding: &Finding) -> String {
+pub(crate) fn file_name(finding: &Finding) -> String {
     let words = finding
         .operation
         .split(|c: char| !c.is_ascii_alphanumeric())

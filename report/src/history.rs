@@ -65,6 +65,15 @@ impl Writer {
     }
 }
 
+/// Gives another corpus the history of one life, under a new number, if there is any.
+pub(crate) fn share(from: &Path, life: u32, to: &Path, new_life: u32) -> Result<()> {
+    let (old, new) = (path(from, life), path(to, new_life));
+    if old.exists() {
+        std::io::copy(&mut File::open(old)?, &mut create_private(&new)?)?;
+    }
+    Ok(())
+}
+
 pub(crate) fn read(corpus: &Path, life: u32) -> Option<History<'static>> {
     let path = path(corpus, life);
     let lines = BufReader::new(MultiGzDecoder::new(File::open(&path).ok()?)).lines();

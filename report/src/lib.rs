@@ -3,9 +3,12 @@
 mod baseline;
 mod corpus;
 mod credentials;
+mod digest;
+mod directory;
 mod entry;
 mod formats;
 mod history;
+mod merge;
 mod saved;
 mod script;
 mod shell;
@@ -17,9 +20,11 @@ mod text;
 
 pub use baseline::Baseline;
 pub use credentials::Credentials;
+pub use directory::Directory;
 pub use entry::Entry;
+pub use merge::Merged;
 pub use saved::{Run, load};
-pub use store::{Directory, Store};
+pub use store::Store;
 pub use suite::{Launch, Written};
 pub use text::headline;
 

@@ -42,14 +42,7 @@ pub fn load(path: &Path) -> Result<Vec<Run>> {
     let mut files = vec![path.clone()];
     let mut directory = path.canonicalize().with_context(unreadable)?;
     if path.is_dir() {
-        let entries = fs::read_dir(&path)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        files = entries.with_context(unreadable)?;
-        files.retain(|file| {
-            file.extension()
-                .is_some_and(|extension| extension == "json")
-        });
-        files.sort();
+        files = finding_files(&path)?;
         ensure!(
             !files.is_empty() || directory.ends_with(FINDINGS),
             "{} holds no findings",
@@ -95,6 +88,19 @@ pub fn load(path: &Path) -> Result<Vec<Run>> {
         run.findings.sort_by_key(|(_, finding)| finding.moment);
     }
     Ok(runs)
+}
+
+pub(crate) fn finding_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(directory);
+    let entries = entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> =
+        entries.with_context(|| format!("cannot read {}", directory.display()))?;
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "json")
+    });
+    files.sort();
+    Ok(files)
 }
 
 pub(crate) fn parse_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -1,33 +1,20 @@
 //! The output directory of a run, written as the run goes.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_search::execution::Scope;
 use tapfuzz_search::suite::Suite;
 use tapfuzz_search::{Finding, Progress, Summary, Test};
 
+use crate::digest::{Digest, Figures};
 use crate::entry::Scribe;
-use crate::formats::{FILES, Report};
-use crate::sources::Sources;
 use crate::{
-    Baseline, CORPUS, Credentials, Entry, FINDINGS, Launch, VERSION, Written, baseline, corpus,
-    credentials, history, suite,
+    CORPUS, Credentials, Directory, Entry, FINDINGS, Launch, VERSION, Written, corpus, credentials,
+    history, suite,
 };
-
-const LOG: &str = "app.log";
-const EARLIER: &str = "earlier";
-
-/// An output directory that is ours, with any earlier run still in place.
-pub struct Directory {
-    root: PathBuf,
-    baseline: Option<Baseline>,
-    _lock: File,
-}
 
 pub struct Store {
     directory: Directory,
@@ -36,7 +23,7 @@ pub struct Store {
     corpus: corpus::Writer,
     entries: Vec<Entry>,
     started: Instant,
-    timeline: Vec<(Duration, Progress)>,
+    timeline: Vec<(f64, Figures)>,
     /// Where the results of an earlier run have gone.
     pub aside: Option<PathBuf>,
 }
@@ -46,34 +33,9 @@ pub(crate) fn version_line() -> String {
 }
 
 impl Directory {
-    pub fn open(root: &Path, baseline: Option<&Path>) -> Result<Directory> {
-        let baseline = baseline.map(Baseline::read).transpose()?;
-        let lock = fs::create_dir_all(root).and_then(|()| File::open(root));
-        let lock = lock.with_context(|| format!("cannot write to {}", root.display()))?;
-        ensure!(
-            !matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)),
-            "another run is writing to {}; give this one its own --out",
-            root.display()
-        );
-        Ok(Directory {
-            root: root.to_owned(),
-            baseline,
-            _lock: lock,
-        })
-    }
-
-    pub fn log(&self) -> PathBuf {
-        self.root.join(LOG)
-    }
-
-    /// The tests that an earlier run has left here.
-    pub fn earlier_tests(&self, api: &Api) -> Result<Vec<Test>> {
-        corpus::read(&self.root, api)
-    }
-
     /// Starts with the `resumed` tests alone. For `sign`, see [`tapfuzz_search::execution::Runner::signer`].
     pub fn begin(
-        mut self,
+        self,
         api: &Api,
         target: &Scope,
         resumed: &[Test],
@@ -91,7 +53,7 @@ impl Directory {
                 credentials,
                 secrets: Vec::new(),
                 sign: Box::new(sign),
-                baseline: self.baseline.take(),
+                baseline: self.baseline.clone(),
             },
             corpus: corpus::Writer::new(&self.root, api),
             started: Instant::now(),
@@ -102,41 +64,12 @@ impl Directory {
             aside: None,
         };
         store.writing(|store| {
-            store.aside = store.directory.set_aside()?;
-            fs::create_dir(store.path(FINDINGS))?;
-            DirBuilder::new().mode(0o700).create(store.path(CORPUS))?;
+            store.aside = store.directory.clear()?;
             let file = store.path(CORPUS).join(credentials::FILE);
             store.scribe.credentials.save(&file)?;
             store.corpus.replace(resumed)
         })?;
         Ok(store)
-    }
-
-    fn set_aside(&self) -> Result<Option<PathBuf>> {
-        let present: Vec<_> = [FINDINGS, CORPUS, baseline::FILE]
-            .into_iter()
-            .chain(FILES.map(|(name, _)| name))
-            .map(PathBuf::from)
-            .filter(|name| self.root.join(name).exists())
-            .chain(suite::owned(&self.root)?)
-            .collect();
-        if present.is_empty() {
-            return Ok(None);
-        }
-        let mut numbered = (1..).map(|n| self.root.join(EARLIER).join(format!("{n}")));
-        let aside = numbered
-            .find(|path| !path.exists())
-            .context("no free name")?;
-        for name in present {
-            let folders = name.ancestors().skip(1);
-            fs::create_dir_all(aside.join(name.parent().unwrap_or(&name)))?;
-            fs::rename(self.root.join(&name), aside.join(&name))?;
-            for folder in folders.filter(|folder| folder.parent().is_some()) {
-                // It stays if anything is left in it.
-                let _ = fs::remove_dir(self.root.join(folder));
-            }
-        }
-        Ok(Some(aside))
     }
 }
 
@@ -152,7 +85,7 @@ impl Store {
     /// How many findings make the run fail.
     pub fn failures(&self) -> usize {
         let entries = self.entries.iter();
-        entries.filter(|entry| self.scribe.counts(entry)).count()
+        entries.filter(|entry| entry.is_failure).count()
     }
 
     pub fn has_baseline(&self) -> bool {
@@ -160,7 +93,7 @@ impl Store {
     }
 
     pub fn page(&self) -> PathBuf {
-        self.path(FILES[0].0)
+        self.directory.page()
     }
 
     pub fn add_to_corpus(&mut self, test: &Test) -> Result<()> {
@@ -168,13 +101,15 @@ impl Store {
     }
 
     pub fn note_progress(&mut self, now: &Progress) {
-        let figures = |p: &Progress| (p.lines.0, p.branches.0, p.operations.0);
+        let now = Figures::from(now);
+        let figures = |p: &Figures| (p.lines.0, p.branches.0, p.operations.0);
         if self
             .timeline
             .last()
-            .is_none_or(|(_, last)| figures(last) != figures(now))
+            .is_none_or(|(_, last)| figures(last) != figures(&now))
         {
-            self.timeline.push((self.started.elapsed(), now.clone()));
+            self.timeline
+                .push((self.started.elapsed().as_secs_f64(), now));
         }
     }
 
@@ -239,24 +174,22 @@ impl Store {
             store.entries.iter().try_for_each(Entry::remove)?;
             let save = |finding| store.scribe.save(finding, &store.path(FINDINGS));
             store.entries = summary.findings.iter().map(save).collect::<Result<_>>()?;
-            let known = store.scribe.baseline.clone().unwrap_or_default();
-            let findings = store.entries.iter().map(|entry| &entry.finding);
-            fs::write(store.path(baseline::FILE), known.with(findings))?;
-
             store.corpus.replace(&summary.corpus)?;
-            let report = Report {
+            let Store {
+                scribe,
+                entries,
+                timeline,
+                ..
+            } = &*store;
+            let digest = Digest::new(
                 api,
                 summary,
-                entries: &store.entries,
-                scribe: &store.scribe,
-                timeline: &store.timeline,
-                elapsed: store.started.elapsed(),
-                sources: Sources::find(),
-            };
-            for (name, format) in FILES {
-                format(&report).map_or(Ok(()), |text| fs::write(store.path(name), text))?;
-            }
-            Ok(())
+                scribe,
+                entries,
+                timeline,
+                store.started.elapsed(),
+            );
+            store.directory.write_reports(&digest, entries)
         })
     }
 

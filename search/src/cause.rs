@@ -156,7 +156,11 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The words of `text` that did not come from the call.
-fn own_words(text: &str, call: &Call, is_literal: impl Fn(usize) -> bool) -> Vec<String> {
+pub(crate) fn own_words(
+    text: &str,
+    call: &Call,
+    is_literal: impl Fn(usize) -> bool,
+) -> Vec<String> {
     let mut told = HashSet::new();
     call.input.walk(&mut |place, value: &Value| {
         if !Part::segment_index(place).is_some_and(&is_literal) {

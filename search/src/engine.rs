@@ -11,8 +11,8 @@ use crate::solve::{self, Substitution};
 use crate::suite::Plan;
 use crate::walk::Walk;
 use crate::{
-    Executor, Finding, Progress, Rules, Stop, Survey, Technique, Test, explore, messages, rows,
-    seed, sequel,
+    Executor, Finding, Progress, Rules, Shard, Stop, Survey, Technique, Test, explore, messages,
+    rows, seed, sequel,
 };
 
 /// After this many turns without a call, nothing is left that may be sent.
@@ -30,6 +30,7 @@ pub struct Options {
     pub third_parties: Vec<Api>,
     /// The tests of an earlier run, to carry on from.
     pub resumed: Vec<Test>,
+    pub shard: Shard,
 }
 
 pub struct Summary {

@@ -140,6 +140,56 @@ impl Finding {
         frames.next()?.as_deref()
     }
 
+    /// Whether two runs have found one fault.
+    pub fn is_same_fault(&self, other: &Finding) -> bool {
+        let cause = |finding: &Finding| {
+            let thrown = finding.exception.as_ref();
+            let message = thrown.and_then(|thrown| thrown.message.as_deref());
+            let words = cause::own_words(message.unwrap_or_default(), &finding.sent, |_| false);
+            let kind = finding.proof.as_ref().map(|proof| proof.kind.clone());
+            (
+                finding.fault,
+                thrown.map(|thrown| thrown.class.clone()),
+                kind,
+                words,
+            )
+        };
+        let shares_id = self.ids.iter().any(|id| other.ids.contains(id));
+        match (self.frame(), other.frame()) {
+            (Some(ours), Some(theirs)) => {
+                ours == theirs && (shares_id || cause(self) == cause(other))
+            }
+            _ => shares_id,
+        }
+    }
+
+    pub fn is_better_than(&self, other: &Finding) -> bool {
+        let rank = |finding: &Finding| {
+            let is_doubtful = finding.standing != Standing::Confirmed;
+            (
+                is_doubtful,
+                finding.test.has_rows(),
+                finding.test.calls.len(),
+            )
+        };
+        rank(self) < rank(other)
+    }
+
+    /// Takes on the ids and operations of another finding of the same fault.
+    pub fn absorb(&mut self, other: Finding) {
+        self.ids.extend(other.ids);
+        self.ids.sort();
+        self.ids.dedup();
+        self.also.extend(other.also);
+        self.also
+            .extend((other.operation != self.operation).then(|| Sighting {
+                operation: other.operation,
+                class: other.exception.map(|thrown| thrown.class),
+            }));
+        self.also.sort();
+        self.also.dedup();
+    }
+
     /// Of the failing call from a valid one, if one is known.
     pub fn differences(&self) -> Option<Vec<Difference>> {
         Some(differences(

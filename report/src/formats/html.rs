@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use tapfuzz_infer::{Operation, Part, Segment, Shape, is_routine_header};
-use tapfuzz_search::{Progress, Reach};
-
 use super::{Report, category, escape, file_name};
+use crate::digest::{Figures, Usage};
 use crate::{Entry, headline};
 
 /// How many branches, and how many parameters of one operation, are listed.
@@ -15,7 +13,7 @@ const PARAMETERS: usize = 40;
 /// With more findings than this, they start folded.
 const UNFOLDED: usize = 12;
 
-type Figure = fn(&Progress) -> (usize, usize);
+type Figure = fn(&Figures) -> (usize, usize);
 const FIGURES: [(&str, Figure); 3] = [
     ("lines", |progress| progress.lines),
     ("branches", |progress| progress.branches),
@@ -23,11 +21,11 @@ const FIGURES: [(&str, Figure); 3] = [
 ];
 
 pub(super) fn text(report: &Report) -> Option<String> {
-    let progress = &report.summary.progress;
+    let progress = &report.digest.covered;
     let mut tiles = vec![
         (report.entries.len().to_string(), "findings"),
-        (progress.calls.to_string(), "calls"),
-        (format!("{:.0} s", report.elapsed.as_secs_f64()), "time"),
+        (report.digest.calls.to_string(), "calls"),
+        (format!("{:.0} s", report.digest.seconds), "time"),
     ];
     for (name, figure) in FIGURES {
         let (covered, all) = figure(progress);
@@ -42,18 +40,10 @@ pub(super) fn text(report: &Report) -> Option<String> {
         true => "<p>None.</p>".into(),
         false => joined(&entries, |entry| finding(entry, entries.len() <= UNFOLDED)),
     };
-    let mut reaches: Vec<_> = report.summary.survey.operations.iter().collect();
+    let mut reaches: Vec<_> = report.digest.operations.iter().collect();
     reaches.sort_by_key(|reach| reach.succeeded);
-    let operations = joined(&reaches, |reach| operation(report, reach));
-    let target = escape(
-        report
-            .scribe
-            .target
-            .url()
-            .origin()
-            .ascii_serialization()
-            .as_str(),
-    );
+    let operations = joined(&reaches, |reach| operation(reach));
+    let target = escape(&report.digest.origin);
     let (style, chart, misses) = (include_str!("report.css"), chart(report), misses(report));
     Some(format!(
         r#"<!doctype html>
@@ -107,7 +97,7 @@ fn finding(entry: &Entry, is_unfolded: bool) -> String {
 
 /// Each figure is a share of its last total, since the totals grow as classes are loaded.
 fn chart(report: &Report) -> String {
-    let seconds = report.elapsed.as_secs_f64().max(0.001);
+    let seconds = report.digest.seconds.max(0.001);
     let x = |time: f64| 50.0 + 730.0 * (time / seconds).min(1.0);
     let y = |share: f64| 210.0 - 200.0 * share;
     let mut svg = String::new();
@@ -121,11 +111,11 @@ fn chart(report: &Report) -> String {
     }
     let mut legend = String::new();
     for (name, figure) in FIGURES {
-        let (_, all) = figure(&report.summary.progress);
+        let (_, all) = figure(&report.digest.covered);
         if all > 0 {
-            let steps = joined(report.timeline, |(time, progress)| {
+            let steps = joined(&report.digest.timeline, |(time, progress)| {
                 let share = figure(progress).0 as f64 / all as f64;
-                format!("H{:.1}V{:.1}", x(time.as_secs_f64()), y(share))
+                format!("H{:.1}V{:.1}", x(*time), y(share))
             });
             let _ = write!(svg, r#"<path class="{name}" d="M50 210{steps}H780"/>"#);
             let _ = write!(legend, r#"<span class="{name}">{name}</span>"#);
@@ -136,14 +126,14 @@ fn chart(report: &Report) -> String {
     )
 }
 
-fn operation(report: &Report, reach: &Reach) -> String {
+fn operation(reach: &Usage) -> String {
     let statuses = joined(&reach.statuses, |(status, count)| {
         format!(
             r#"<span class="status s{}">{status} <small>×{count}</small></span>"#,
             status / 100
         )
     });
-    let parameters = parameters(&report.api.operations[reach.operation]);
+    let parameters = &reach.parameters;
     let more = Some(parameters.len().saturating_sub(PARAMETERS)).filter(|&more| more > 0);
     let more = more
         .map(|more| format!("<br>and {more} more"))
@@ -160,8 +150,7 @@ fn operation(report: &Report, reach: &Reach) -> String {
         .collect();
     let why = match &reach.refusal {
         _ if reach.succeeded => String::new(),
-        Some((call, status, reply)) => {
-            let reply: String = report.scribe.conceal(call, reply).chars().take(300).collect();
+        Some((status, reply)) => {
             let (reply, advice) = (escape(reply.trim()), advice(*status));
             format!(r#"<p class="why">Never succeeded. It first got {status} <code>{reply}</code> {advice}</p>"#)
         }
@@ -188,39 +177,9 @@ fn advice(status: u16) -> &'static str {
     }
 }
 
-/// Each with the name of its format.
-fn parameters(operation: &Operation) -> Vec<(String, String)> {
-    fn leaves(name: &str, shape: &Shape, depth: usize, found: &mut Vec<(String, String)>) {
-        match &shape.items {
-            _ if depth == 0 => {}
-            Some(items) => leaves(&format!("{name}[]"), items, depth - 1, found),
-            None if shape.fields.is_empty() => {
-                found.push((name.into(), shape.format().name().into()))
-            }
-            None => {
-                for (key, field) in &shape.fields {
-                    if name != Part::Header.name() || !is_routine_header(key) {
-                        leaves(&format!("{name}.{key}"), field, depth - 1, found);
-                    }
-                }
-            }
-        }
-    }
-    let mut found = Vec::new();
-    for segment in &operation.path {
-        if let Segment::Parameter { name, shape } = segment {
-            leaves(&format!("{{{name}}}"), shape, 1, &mut found);
-        }
-    }
-    for (part, shape) in &operation.input.fields {
-        leaves(part, shape, 5, &mut found);
-    }
-    found
-}
-
 fn misses(report: &Report) -> String {
     let mut seen = HashSet::new();
-    let misses = report.summary.survey.misses.iter();
+    let misses = report.digest.misses.iter();
     let misses = misses.filter(|miss| seen.insert((&miss.class, miss.line)));
     let rows = joined(misses.take(MISSES), |miss| {
         let (class, line, operation) = (escape(&miss.class), miss.line, escape(&miss.operation));

@@ -20,7 +20,7 @@ pub(super) fn text(report: &Report) -> Option<String> {
         let finding = &entry.finding;
         let lines: Vec<_> = entry.describe().iter().map(|line| escape(line)).collect();
         let (title, lines) = (escape(&headline(finding)), lines.join("\n"));
-        let content = if report.scribe.counts(entry) {
+        let content = if entry.is_failure {
             failures += 1;
             let kind = category(finding).1;
             format!(r#"<failure type="{kind}" message="{title}">{lines}</failure>"#)
@@ -42,7 +42,7 @@ pub(super) fn text(report: &Report) -> Option<String> {
         .iter()
         .flat_map(|e| e.finding.operations())
         .collect();
-    for reach in &report.summary.survey.operations {
+    for reach in &report.digest.operations {
         if listed.insert(&reach.name) {
             skipped += usize::from(!reach.succeeded);
             let content = if reach.succeeded {
@@ -53,7 +53,7 @@ pub(super) fn text(report: &Report) -> Option<String> {
             add(&reach.name, "no findings", content);
         }
     }
-    let time = report.elapsed.as_secs_f64();
+    let time = report.digest.seconds;
     Some(format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>

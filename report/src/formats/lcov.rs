@@ -9,7 +9,7 @@ use super::Report;
 
 pub(super) fn text(report: &Report) -> Option<String> {
     let mut files: BTreeMap<_, BTreeMap<u32, (bool, Vec<bool>)>> = BTreeMap::new();
-    for (class, lines) in &report.summary.survey.code {
+    for (class, lines) in &report.digest.code {
         let file = files.entry(report.sources.of_class(class)).or_default();
         for (number, line) in lines {
             let (is_covered, branches) = file.entry(*number).or_default();

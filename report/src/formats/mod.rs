@@ -7,15 +7,11 @@ mod lcov;
 mod sarif;
 mod wfc;
 
-use std::time::Duration;
-
-use tapfuzz_infer::Api;
-use tapfuzz_search::{Progress, Summary};
 use tapfuzz_traffic::printable;
 
 use self::category::category;
 use crate::Entry;
-use crate::entry::Scribe;
+use crate::digest::Digest;
 use crate::sources::Sources;
 
 type Format = fn(&Report) -> Option<String>;
@@ -30,13 +26,9 @@ pub(crate) const FILES: [(&str, Format); 5] = [
 ];
 
 pub(crate) struct Report<'a> {
-    pub api: &'a Api,
-    pub summary: &'a Summary,
+    pub digest: &'a Digest,
     pub entries: &'a [Entry],
-    pub scribe: &'a Scribe,
-    /// The figures at each time that they changed.
-    pub timeline: &'a [(Duration, Progress)],
-    pub elapsed: Duration,
+    pub has_baseline: bool,
     pub sources: Sources,
 }
 

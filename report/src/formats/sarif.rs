@@ -38,7 +38,7 @@ fn result(report: &Report, entry: &Entry) -> Value {
         }}],
         "partialFingerprints": {"tapfuzzId/v1": finding.id()},
     });
-    if report.scribe.baseline.is_some() {
+    if report.has_baseline {
         result["baselineState"] = if entry.is_known { "unchanged" } else { "new" }.into();
     }
     result

@@ -16,15 +16,10 @@ fn endpoint(operation: &str) -> String {
 }
 
 pub(super) fn text(report: &Report) -> Option<String> {
-    let (entries, progress) = (report.entries, &report.summary.progress);
+    let (entries, progress) = (report.entries, &report.digest.covered);
     let each = |make: &dyn Fn(&Entry) -> Value| entries.iter().map(make).collect::<Value>();
     let file = |entry: &Entry| file_name(entry.script.as_ref().unwrap_or(&entry.file));
-    let operations = report
-        .summary
-        .survey
-        .operations
-        .iter()
-        .map(|reach| &*reach.name);
+    let operations = report.digest.operations.iter().map(|reach| &*reach.name);
     let failing = entries.iter().map(|entry| &*entry.finding.operation);
     let endpoints: BTreeSet<_> = operations.chain(failing).map(endpoint).collect();
     let figures = [
@@ -59,11 +54,11 @@ pub(super) fn text(report: &Report) -> Option<String> {
         "toolName": "tapfuzz",
         "toolVersion": env!("CARGO_PKG_VERSION"),
         "creationTime": format!("{:.0}", jiff::Timestamp::now()),
-        "executionTimeInSeconds": report.elapsed.as_secs(),
+        "executionTimeInSeconds": report.digest.seconds as u64,
         "faults": {"totalNumber": entries.len(), "foundFaults": faults},
         "problemDetails": {"rest": {
             "outputHttpCalls": calls,
-            "evaluatedHttpCalls": progress.calls,
+            "evaluatedHttpCalls": report.digest.calls,
             "endpointIds": endpoints,
             "coveredHttpStatus": statuses,
         }},

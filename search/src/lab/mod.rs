@@ -18,7 +18,7 @@ use rand::rngs::StdRng;
 
 pub(crate) use examine::Suspicion;
 pub use progress::Progress;
-pub use survey::{Reach, Survey};
+pub use survey::{Line, Miss, Reach, Survey};
 pub(crate) use trial::Trial;
 
 use self::afterwards::Afterwards;
@@ -161,7 +161,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn run(&mut self, test: Test) -> Result<Rc<Trial>, Stop> {
-        if !self.may_run(&test) {
+        if !self.is_in_shard(&test) || !self.may_run(&test) {
             return Ok(Rc::new(Trial::new(Rc::new(test), &[])));
         }
         let fresh = self.freshen(&test);
@@ -181,7 +181,7 @@ impl<'a> Lab<'a> {
     /// Runs tests that do not depend on each other, as many at a time as we may.
     pub fn run_all(&mut self, mut tests: Vec<Test>) -> Result<(), Stop> {
         if self.executor.jobs() > 1 {
-            tests.retain(|test| self.may_run(test));
+            tests.retain(|test| self.is_in_shard(test) && self.may_run(test));
             let fresh: Vec<_> = tests.iter().map(|test| self.freshen(test)).collect();
             let sent: Vec<_> = fresh.iter().map(|fresh| &fresh.test).collect();
             let observations = self.executor.execute_together(&sent)?;
@@ -236,7 +236,10 @@ impl<'a> Lab<'a> {
 
     /// Runs a test for its findings and its effect on the app, and keeps nothing of it.
     pub fn rehearse(&mut self, test: Test) -> Result<(), Stop> {
-        self.observe(test).map(drop)
+        match self.is_in_shard(&test) {
+            true => self.observe(test).map(drop),
+            false => Ok(()),
+        }
     }
 
     /// The trial with only the calls that its last one draws on, if that one then does the same.
@@ -342,11 +345,11 @@ impl<'a> Lab<'a> {
                 self.refusals.offer(operation, &part);
             }
             self.rows.offer(operation, &part, gain);
-            if !step.sent.is_safe() {
+            if !step.sent.is_safe() && self.owns(operation) {
                 let is_white_box = self.is_white_box();
                 self.unexamined.offer(operation, &part, gain, is_white_box);
             }
-            if gain == Gain::Covered && self.is_white_box() {
+            if gain == Gain::Covered && self.is_white_box() && self.owns(operation) {
                 self.untraced.push_back(part.clone());
             }
             let has_room = gain == Gain::Covered || self.leads.len() < WAITING_LEADS;

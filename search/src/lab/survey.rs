@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Call;
 use tapfuzz_jvm_agent::{Target, TargetKind};
 
@@ -27,13 +28,14 @@ pub struct Reach {
     pub refusal: Option<(Call, u16, String)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Line {
     pub is_covered: bool,
     /// Whether each of its branches was taken.
     pub branches: Vec<bool>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Miss {
     pub class: String,
     pub line: u32,

@@ -141,7 +141,9 @@ impl Examiner {
         let api = lab.model.api;
         let is_plain = |operation: usize| api.operations[operation].protocol == Protocol::Rest;
         let is_due = |operation: &usize| {
-            lab.tally.operations[*operation].is_seeded && !self.examined.contains(operation)
+            lab.tally.operations[*operation].is_seeded
+                && lab.owns(*operation)
+                && !self.examined.contains(operation)
         };
         if let Some(operation) = (0..api.operations.len()).find(is_due) {
             self.examined.insert(operation);
