@@ -19,8 +19,8 @@ pub(crate) use self::blame::suspect;
 pub(crate) use self::failure::{Failure, is_failure, mishaps};
 pub(crate) use self::ration::Ration;
 pub(crate) use self::reply::{
-    BLANK, BODY, HEADER, blank, describe, from_response, has_blank_body, is_blank, payload, status,
-    to_response, with_body,
+    BLANK, BODY, HEADER, OF_CONNECTION, blank, describe, from_response, has_blank_body, is_blank,
+    payload, status, to_response, with_body,
 };
 use crate::{Step, Test};
 

@@ -15,6 +15,14 @@ pub(super) const JSON: &str = "application/json";
 pub(crate) const BLANK: &str = "{}";
 /// A larger body is served as it is, since every test would carry a copy of its tree.
 const LARGEST_TREE: usize = 128 << 10;
+/// Headers that say how a reply travels, which is for the mock server to decide.
+pub(crate) const OF_CONNECTION: [&str; 5] = [
+    "connection",
+    "content-encoding",
+    "content-length",
+    "keep-alive",
+    "transfer-encoding",
+];
 const SHOWN_CHANGES: usize = 3;
 const SHOWN_CHARACTERS: usize = 60;
 
@@ -79,13 +87,6 @@ pub(crate) fn status(reply: &Value) -> Option<u16> {
 }
 
 pub(crate) fn from_response(response: &Response, limits: &Limits) -> Value {
-    const OF_CONNECTION: [&str; 5] = [
-        "connection",
-        "content-encoding",
-        "content-length",
-        "keep-alive",
-        "transfer-encoding",
-    ];
     let headers = response.headers.iter();
     let headers = headers.map(|(name, value)| (name.to_ascii_lowercase(), value));
     let header = Value::from_pairs(headers.filter(|(name, _)| !OF_CONNECTION.contains(&&**name)));

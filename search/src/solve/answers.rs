@@ -100,6 +100,9 @@ fn as_form(test: &Test, key: &str) -> Vec<Edit> {
 
 /// The app may have asked a reply for the header that it missed.
 fn with_header(test: &Test, header: &str) -> Vec<Edit> {
+    if replies::OF_CONNECTION.contains(&header) {
+        return Vec::new();
+    }
     let (call, number) = (test.calls.len() - 1, marker(header));
     let value = match header {
         "location" => format!("https://moved.test/{number}"),
