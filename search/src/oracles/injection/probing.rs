@@ -117,7 +117,14 @@ pub(crate) fn probe(lab: &mut Lab, trial: &Trial) -> Result<(), Stop> {
             continue;
         }
         let texts: Vec<_> = sinks.iter().map(|sink| sink.text.to_lowercase()).collect();
-        for field in &candidates {
+        // A body may lack hundreds of fields, and a write seldom builds its SQL from those.
+        let is_worth_it = |field: &&Candidate| {
+            let is_body = Part::of(&field.place) == Some(Part::Body);
+            let is_near = trial.succeeded && field.place.0.len() <= 2;
+            let is_stored = fault == Fault::SqlInjection && texts.iter().any(|text| writes(text));
+            !(is_body && field.text.is_empty()) || (is_near && !is_stored)
+        };
+        for field in candidates.iter().filter(is_worth_it) {
             follow(lab, fault, test, field, &texts)?;
         }
         for (joined, field) in lab.injection.left_behind(lab.model.api, test, &texts) {
@@ -166,6 +173,11 @@ fn follow(
         Fault::PathTraversal => files::probe(probe, &field.text),
         _ => hosts::probe(probe, &field.text, is_seen),
     }
+}
+
+fn writes(statement: &str) -> bool {
+    let verb = statement.split_whitespace().next();
+    matches!(verb, Some("insert" | "update" | "delete" | "merge"))
 }
 
 /// Whether the solver has led a call to the path of another operation, whose own calls are probed.
