@@ -35,8 +35,8 @@ pub fn write(
         let written = store.add_suite(api, &suite, &launch, &runner.secrets())?;
         if suite.is_cut_short {
             log(
-                "warning: the time ran out while the generated tests were tried, so some may be \
-                 missing or assert less; give a longer --time",
+                "warning: the time ran out while the generated tests were tried, so some assert \
+                 less or are skipped against a running app; give a longer --time",
             );
         }
         if written.withheld > 0 {
@@ -54,7 +54,7 @@ pub fn write(
         );
         if let lines @ 1.. = summary.progress.lines.0 {
             let kept = lines.saturating_sub(suite.lost_lines);
-            line += &format!("; {kept} of the run's {lines} lines");
+            line += &format!("; seen to cover {kept} of the run's {lines} lines");
         }
         if starts_app && !suite.has_met_new_app {
             line += "; the run was too short to try them on a restarted app";

@@ -140,7 +140,12 @@ impl Member {
     }
 
     pub fn burden(&self) -> Burden {
-        Burden::of(&self.candidate.test, self.runs.iter().any(Run::fails))
+        let item = self.candidate.item.as_ref();
+        let has_failed = self.runs.is_empty() && item.is_some_and(|item| item.burden.fails);
+        Burden::of(
+            &self.candidate.test,
+            has_failed || self.runs.iter().any(Run::fails),
+        )
     }
 
     pub fn need(&self) -> Option<Need> {
@@ -198,7 +203,7 @@ impl Member {
             calls: test.calls.iter().enumerate().map(check).collect(),
             purpose: match self.candidate.purpose {
                 Purpose::Finding(number) => Purpose::Finding(number),
-                _ if self.runs.iter().any(Run::fails) => Purpose::Failure,
+                _ if self.burden().fails => Purpose::Failure,
                 Purpose::Success if !self.runs.iter().all(Run::succeeded) => Purpose::Coverage,
                 purpose => purpose,
             },
@@ -213,11 +218,14 @@ impl Member {
         let is_last = index + 1 == self.candidate.test.calls.len();
         let item = self.candidate.item.as_ref();
         // Where state lasts, the search has met one that these runs have not.
-        let in_search = item.filter(|_| is_last && !setting.restores);
+        let in_search = item.filter(|_| is_last && (!setting.restores || self.runs.len() < 2));
         let in_search = in_search.map(|item| Some(item.status));
         let statuses: Vec<_> = seen().map(|seen| seen.status).chain(in_search).collect();
         match statuses[..] {
             [] => Status::Unknown,
+            // Only the search has made the call, and perhaps after more calls.
+            [Some(..500)] if self.runs.is_empty() => Status::NoServerError,
+            _ if self.runs.is_empty() => Status::Unknown,
             _ if !is_last && seen().any(|seen| seen.fails) => Status::Unknown,
             [Some(status), ..] if statuses.iter().all(|other| *other == Some(status)) => {
                 Status::Is(status)

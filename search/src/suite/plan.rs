@@ -103,6 +103,10 @@ impl Candidate {
         candidate
     }
 
+    pub fn writes(&self) -> bool {
+        self.test.calls.iter().any(|call| !call.is_safe())
+    }
+
     pub fn add_unique<'a>(&mut self, values: impl IntoIterator<Item = &'a str>) {
         for value in values {
             let unique = Unique::like(value);

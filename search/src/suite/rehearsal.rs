@@ -1,7 +1,7 @@
 //! Running the tests of a plan: to see what they really cover, and then in other orders and states
 //! to see what stays the same.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -29,6 +29,8 @@ struct Rehearsal<'a> {
     limits: Limits,
     rng: StdRng,
     members: Vec<Member>,
+    /// Those that have been chosen, and have yet to run.
+    untried: VecDeque<Candidate>,
     /// All that the run has reached, and a suite should.
     wanted: HashSet<Goal>,
     has_met_new_app: bool,
@@ -61,6 +63,7 @@ impl Plan {
             runner,
             rng: StdRng::seed_from_u64(self.seed),
             members: Vec::new(),
+            untried: VecDeque::new(),
             wanted,
             has_met_new_app: false,
         };
@@ -79,7 +82,6 @@ impl Rehearsal<'_> {
     fn perform(&mut self, mut waiting: Vec<Candidate>) -> Result<(), Stop> {
         let findings = waiting.extract_if(.., |c| matches!(c.purpose, Purpose::Finding(_)));
         self.members = findings.map(|c| Member::new(c, Vec::new())).collect();
-        self.has_met_new_app = self.runner.renew_app()?;
         for goal in self.runner.covered_outside_tests() {
             self.wanted.remove(&Goal::Target(goal));
         }
@@ -93,9 +95,14 @@ impl Rehearsal<'_> {
         first.extend(take_cover(&mut waiting, &missing));
         // A test that only reads thus meets the app both before and after all that write.
         if !self.restores() {
-            first.sort_by_key(|c| c.test.calls.iter().any(|call| !call.is_safe()));
+            first.sort_by_key(Candidate::writes);
         }
-        first.into_iter().try_for_each(|c| self.audition(c))?;
+        self.untried = first.into();
+        self.has_met_new_app = self.runner.renew_app()?;
+        while let Some(candidate) = self.untried.front() {
+            self.audition(candidate.clone())?;
+            self.untried.pop_front();
+        }
         for index in 0..self.members.len() {
             if self.members[index].is_finding() {
                 self.repeat(index)?;
@@ -351,6 +358,13 @@ impl Rehearsal<'_> {
         self.members
             .retain(|member| member.is_finding() || !member.runs.is_empty());
         self.prune();
+        let untried = self.untried.drain(..);
+        self.members
+            .extend(untried.map(|c| Member::new(c, Vec::new())));
+        let restores = self.restores();
+        for member in self.members.iter_mut().filter(|m| m.unrestored.is_empty()) {
+            member.needs_restore |= restores && member.candidate.writes();
+        }
         let is_line = |index: &usize| {
             let target = self.runner.targets().get(*index);
             target.is_some_and(|target| target.kind == TargetKind::Line)
@@ -362,7 +376,7 @@ impl Rehearsal<'_> {
         let setting = Setting {
             login: &login,
             api: self.api,
-            restores: self.restores(),
+            restores,
             has_met_new_app: self.has_met_new_app,
             limits: self.limits,
         };
