@@ -69,6 +69,8 @@ pub(super) fn file(script: &Script, login: &[Message], calls: &[Call]) -> Result
             Expected::Change(status, fields) if fields.is_empty() => {
                 (None, format!("status != {status}\n"))
             }
+            Expected::Without(text) => (None, format!("body not contains {}\n", quoted(text))),
+            Expected::Unstated(_) => return Err("an assertion of yours"),
             Expected::Change(..) => return Err("to assert that one of several things has changed"),
         };
         let status = status.map_or("*".into(), u16::to_string);

@@ -13,7 +13,7 @@ use std::fmt::Write;
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_search::suite::{Case, Checked, Need, Purpose, Source, Status, Suite, Unique};
 use tapfuzz_search::{Fault, Finding};
-use tapfuzz_traffic::{Link, Place, Value};
+use tapfuzz_traffic::{Link, Place, Value, printable};
 
 pub(crate) use self::files::{DIRECTORY, owned, write};
 pub use self::launch::Launch;
@@ -21,6 +21,21 @@ use self::message::Message;
 use self::names::Names;
 use crate::entry::Scribe;
 use crate::{Credentials, Entry, headline};
+
+/// What tells a stack trace of one runtime or another, whatever its lines.
+const FRAME_MARKS: [&str; 9] = [
+    ".java:",
+    ".kt:",
+    "lineNumber",
+    ", line ",
+    ".js:",
+    ":line ",
+    ".go:",
+    ".php(",
+    ".rb:",
+];
+/// How many characters of a finding's evidence a test quotes.
+const EVIDENCE: usize = 300;
 
 /// By their paths under `tests/`.
 type Files = BTreeMap<String, Vec<u8>>;
@@ -62,11 +77,15 @@ enum Expected {
     NoServerError,
     /// Any reply but the one that showed a fault.
     Change(u16, Vec<(Place, Value)>),
+    /// A body that lacks this text.
+    Without(&'static str),
+    /// Only the developer can say what is right. This is the evidence of what is wrong.
+    Unstated(String),
 }
 
 struct KnownFault {
     title: String,
-    /// The test would end the app or keep it busy, or it cannot tell whether the fault is there.
+    /// The test would end the app or keep it busy.
     is_disabled: bool,
 }
 
@@ -240,7 +259,12 @@ impl<'s> Author<'s> {
             fields.retain(|(_, value)| !self.holds_secret(value.to_json().as_bytes()));
             let expected = match checked.status {
                 status if is_faulty && index + 1 == case.calls.len() => {
-                    once_mended(finding, status, fields)
+                    match once_mended(finding, status, fields) {
+                        Expected::Unstated(words) if self.holds_secret(words.as_bytes()) => {
+                            Expected::Unstated(String::new())
+                        }
+                        expected => expected,
+                    }
                 }
                 // What the call at fault answers may change when that is mended.
                 _ if finding.is_some_and(|finding| index >= finding.failing()) => {
@@ -258,7 +282,7 @@ impl<'s> Author<'s> {
             })
         };
         let steps = case.calls.iter().enumerate().map(step);
-        let steps: Vec<_> = steps.collect::<anyhow::Result<_>>()?;
+
         let is_shown = |value: &Value| !self.holds_secret(value.to_json().as_bytes());
         let names = Names::of(case, finding, &is_shown);
         let fault = is_faulty.then(|| KnownFault {
@@ -266,19 +290,12 @@ impl<'s> Author<'s> {
                 Some(finding) => format!("{} [{}]", headline(finding), finding.id()),
                 None => "a server error, which the run's findings tell more of".into(),
             },
-            is_disabled: finding.is_some_and(|f| matches!(f.fault, Fault::Hang | Fault::Crash))
-                || matches!(
-                    steps.last(),
-                    Some(Step {
-                        expected: Expected::Anything,
-                        ..
-                    })
-                ),
+            is_disabled: finding.is_some_and(|f| matches!(f.fault, Fault::Hang | Fault::Crash)),
         });
         Ok(Script {
             names,
             number,
-            steps,
+            steps: steps.collect::<anyhow::Result<_>>()?,
             unique: &case.unique,
             need: case.need,
             fault,
@@ -292,17 +309,23 @@ fn holds(text: &[u8], secret: &str) -> bool {
 
 /// What the last call of a failing test has to get for the fault to count as gone.
 fn once_mended(finding: Option<&Finding>, status: Status, fields: Vec<(Place, Value)>) -> Expected {
-    match (finding.map(|finding| finding.fault), status) {
-        (Some(Fault::Status(_) | Fault::Dropped | Fault::Hang | Fault::Crash), _) => {
-            Expected::NoServerError
+    let proof = finding.and_then(|finding| finding.proof.as_ref());
+    let evidence = proof
+        .map(|proof| proof.words.join("; "))
+        .unwrap_or_default();
+    let frame = FRAME_MARKS.into_iter().find(|mark| evidence.contains(mark));
+    match (finding.map(|finding| finding.fault), status, frame) {
+        (None | Some(Fault::Internal), Status::Is(status @ ..500), _) if !fields.is_empty() => {
+            Expected::Change(status, fields)
         }
-        (None, Status::Is(500..) | Status::NoServerError | Status::Unknown) => {
-            Expected::NoServerError
-        }
-        (Some(Fault::Deletion | Fault::Creation | Fault::NoCredentials), Status::Is(status)) => {
-            Expected::Change(status, Vec::new())
-        }
-        (_, Status::Is(status)) => Expected::Change(status, fields),
-        _ => Expected::Anything,
+        (None | Some(Fault::Status(_) | Fault::Dropped | Fault::Hang | Fault::Crash), ..)
+        | (Some(Fault::Internal), Status::Is(500..), _) => Expected::NoServerError,
+        (
+            Some(Fault::Deletion | Fault::Creation | Fault::NoCredentials | Fault::OtherUser),
+            Status::Is(status),
+            _,
+        ) => Expected::Change(status, Vec::new()),
+        (Some(Fault::StackTrace), _, Some(mark)) => Expected::Without(mark),
+        _ => Expected::Unstated(printable(&evidence).chars().take(EVIDENCE).collect()),
     }
 }

@@ -119,6 +119,8 @@ impl Names {
         if case.purpose != Purpose::Success {
             let differences = finding.and_then(Finding::differences);
             let differences = differences.as_ref().unwrap_or(&case.differences).iter();
+            // A link stands for an ordinary value.
+            let differences = differences.filter(|one| !matches!(one.sent, Some(Value::Link(_))));
             twists.extend(differences.map(|one| change(one, &last.operation, is_shown)));
         }
         let more = if twists.len() > CHANGES {
@@ -127,7 +129,10 @@ impl Names {
             ""
         };
         twists.truncate(CHANGES);
-        let (tags, clauses): (Vec<_>, Vec<_>) = twists.into_iter().map(|t| (t.0, t.1)).unzip();
+        let (mut tags, clauses): (Vec<_>, Vec<_>) = twists.into_iter().map(|t| (t.0, t.1)).unzip();
+        if tags.concat().len() > SHOWN_CHARACTERS {
+            tags.truncate(1);
+        }
         let (with, when) = match tags.is_empty() {
             true => Default::default(),
             false => (
@@ -248,7 +253,7 @@ fn change(difference: &Difference, operation: &str, is_shown: &dyn Fn(&Value) ->
     let (adjective, state) = match &difference.sent {
         None => ("No".into(), "missing".into()),
         Some(Value::Null) => same("null"),
-        Some(Value::Link(_)) => ("Linked".into(), "that of an earlier reply".into()),
+
         Some(_) if difference.place == Part::Path.place() => ("Unknown".into(), "unknown".into()),
         Some(Value::Array(items)) if items.is_empty() => same("empty"),
         Some(Value::Array(items)) => ("Other".into(), format!("a list of {}", items.len())),
@@ -282,7 +287,7 @@ fn change(difference: &Difference, operation: &str, is_shown: &dyn Fn(&Value) ->
             }
             let state = match length {
                 _ if is_hidden => "different".into(),
-                ..=SHOWN_CHARACTERS => value.to_json(),
+                _ if length <= SHOWN_CHARACTERS => value.to_json(),
                 ..=LONG => "different".into(),
                 _ => format!("{length} characters long"),
             };

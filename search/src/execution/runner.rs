@@ -19,6 +19,7 @@ use super::outbound::{Desk, Outbound};
 use super::ownership::Guard;
 use super::session::{Replies, resolve};
 use super::{Setup, shell, together};
+use crate::suite::Pioneers;
 use crate::{Executor, Expense, Observation, Outcome, Reason, Rules, Step, Stop, Test};
 
 /// An app may answer before it has seeded its users, so the first login is tried for this long.
@@ -46,6 +47,8 @@ pub struct Runner {
     pub(super) restart: Duration,
     /// The targets that have been covered outside tests.
     pub(super) background: HashSet<usize>,
+    /// For as long as a suite is to follow.
+    pub(super) pioneers: Option<Pioneers>,
 }
 
 impl Runner {
@@ -65,6 +68,7 @@ impl Runner {
             has_new_session: false,
             restart: Duration::ZERO,
             background: HashSet::new(),
+            pioneers: None,
         };
         runner.prepare()?;
         let start = runner
@@ -288,6 +292,11 @@ impl Executor for Runner {
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
         self.check_drift()?;
         let observation = self.run(test)?;
+        if let Some(pioneers) = &mut self.pioneers {
+            for (position, step) in observation.steps.iter().enumerate() {
+                pioneers.note(test, position, step);
+            }
+        }
         if let Some(witnesses) = self
             .witnesses
             .as_mut()
@@ -299,7 +308,11 @@ impl Executor for Runner {
     }
 
     fn execute_last(&mut self, test: &Test) -> Result<Option<Step>, Stop> {
-        self.advance(&test.calls)
+        let step = self.advance(&test.calls)?;
+        if let Some((pioneers, step)) = self.pioneers.as_mut().zip(step.as_ref()) {
+            pioneers.note(test, test.calls.len() - 1, step);
+        }
+        Ok(step)
     }
 
     fn execute_together(&mut self, tests: &[&Test]) -> Result<Vec<Option<Observation>>, Stop> {

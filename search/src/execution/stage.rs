@@ -6,6 +6,7 @@ use tapfuzz_infer::{Api, Call};
 use tapfuzz_traffic::Limits;
 
 use super::Runner;
+use crate::suite::Pioneers;
 use crate::{Executor, Observation, Stop, Test};
 
 /// About how many calls the repeated runs of a suite take for each operation. An app that has just
@@ -15,6 +16,7 @@ const CALLS_PER_OPERATION: u32 = 200;
 impl Runner {
     /// Ends the search early enough for a suite.
     pub fn plan_suite(&mut self, api: &Api) {
+        self.pioneers = Some(Pioneers::default());
         let operations = u32::try_from(api.operations.len()).unwrap_or(u32::MAX);
         let restart = Some(self.restart).filter(|_| !self.line.setup.command.is_empty());
         self.line.meter.plan_suite(
@@ -23,10 +25,11 @@ impl Runner {
         );
     }
 
-    pub(crate) fn open_stage(&mut self) {
+    pub(crate) fn open_stage(&mut self) -> Pioneers {
         self.witnesses = None;
         self.line.meter.open_stage();
         self.set_checking(true);
+        self.pioneers.take().unwrap_or_default()
     }
 
     /// How much of the suite's time has gone, from 0 to 1.

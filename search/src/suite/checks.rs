@@ -148,6 +148,18 @@ impl Member {
         )
     }
 
+    /// Whether it deletes something that it has not made. There may be more of those for a while.
+    pub fn uses_up_data(&self) -> bool {
+        let calls = &self.candidate.test.calls;
+        let seen = self.runs.first().map_or(&[][..], |run| &run.calls);
+        calls.iter().zip(seen).enumerate().any(|(index, (call, seen))| {
+        let is_listed = |id: u32| calls.iter().any(|call| call.id == id && call.is_safe());
+        call.method == "DELETE" && seen.succeeded
+            && (calls[..index].iter().all(Call::is_safe)
+                || matches!(call.segments().last(), Some(Value::Link(link)) if is_listed(link.call)))
+    })
+    }
+
     pub fn need(&self) -> Option<Need> {
         let burden = self.burden();
         let needs = [

@@ -6,6 +6,7 @@
 mod checks;
 mod cover;
 mod links;
+mod pioneers;
 mod plan;
 mod rehearsal;
 mod stock;
@@ -15,6 +16,7 @@ mod unique;
 use tapfuzz_infer::Call;
 use tapfuzz_traffic::{Link, Place, Value};
 
+pub(crate) use self::pioneers::Pioneers;
 pub use self::plan::Plan;
 pub(crate) use self::stock::Stock;
 pub use self::unique::{Alphabet, Unique};

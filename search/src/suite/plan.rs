@@ -15,7 +15,7 @@ use crate::model::Model;
 use crate::{Finding, Standing, Test};
 
 /// A longer test is no longer read, and may not fit into a Java method.
-const MOST_CALLS: usize = 40;
+pub(super) const MOST_CALLS: usize = 40;
 /// How many values of a call are tried as the one that has to be unique.
 const NAMES: usize = 6;
 
@@ -101,6 +101,23 @@ impl Candidate {
             candidate.add_unique(known_unique(model, model.api, call));
         }
         candidate
+    }
+
+    /// For a test that comes from outside the search's model.
+    pub fn of_pioneer(item: Rc<Item>) -> Candidate {
+        let calls = &item.test.calls;
+        let linked = Test::needed(calls, |_| false, |_| false);
+        let essentials =
+            (linked.len() < calls.len()).then(|| linked.iter().map(|&i| &calls[i]).collect());
+        Candidate {
+            test: Test::clone(&item.test),
+            purpose: Purpose::Coverage,
+            essentials,
+            item: Some(item),
+            unique: Vec::new(),
+            names: HashMap::new(),
+            is_harmful: false,
+        }
     }
 
     pub fn writes(&self) -> bool {

@@ -46,8 +46,9 @@ enum Ground {
 
 impl Plan {
     /// No test of a search can follow.
-    pub fn rehearse(self, api: &Api, runner: &mut Runner) -> anyhow::Result<Suite> {
-        runner.open_stage();
+    pub fn rehearse(mut self, api: &Api, runner: &mut Runner) -> anyhow::Result<Suite> {
+        let pioneers = runner.open_stage().items.into_iter();
+        self.candidates.extend(pioneers.map(Candidate::of_pioneer));
         let items = self.candidates.iter().filter_map(|c| c.item.as_ref());
         let goals = items.flat_map(|item| item.goals.iter().copied());
         let covered = (0..self.covered.len()).filter(|&index| self.covered[index]);
@@ -281,7 +282,8 @@ impl Rehearsal<'_> {
         }
         let mut repeatable = Vec::new();
         for index in open {
-            if !self.members[index].needs_restore || self.make_repeatable(index)? {
+            let member = &self.members[index];
+            if !member.needs_restore || (!member.uses_up_data() && self.make_repeatable(index)?) {
                 repeatable.push(index);
             }
         }

@@ -36,6 +36,8 @@ pub(super) struct Item {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Burden {
     pub fails: bool,
+    /// It is one of the [`super::Pioneers`].
+    pub is_last_resort: bool,
     pub stalls: bool,
     pub has_rows: bool,
     pub has_replies: bool,
@@ -76,6 +78,7 @@ impl Burden {
             stalls: replies().any(|(_, reply)| Failure::of(reply) == Some(Failure::Timeout)),
             has_rows: test.has_rows(),
             strays: false,
+            is_last_resort: false,
             has_replies: replies().next().is_some(),
         }
     }

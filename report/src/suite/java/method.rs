@@ -186,7 +186,10 @@ impl<'a> Method<'a> {
                 Expected::Change(status, _) if !is_compared => {
                     vec![format!(".statusCode(not({status}))")]
                 }
-                Expected::Anything | Expected::Change(..) => Vec::new(),
+                Expected::Without(text) => {
+                    vec![format!(".body(not(containsString({})))", string(text))]
+                }
+                Expected::Anything | Expected::Change(..) | Expected::Unstated(_) => Vec::new(),
                 Expected::NoServerError => vec![".statusCode(lessThan(500))".into()],
                 Expected::Reply(status, fields) => checks(*status, fields),
             };
@@ -208,6 +211,10 @@ impl<'a> Method<'a> {
                     self.code,
                     "assertThrows(AssertionError.class, () -> {chain});"
                 );
+            }
+            if let Expected::Unstated(evidence) = &step.expected {
+                self.code += "// Assert the right reply in place of this. `tapfuzz replay` tells whether the fault is there.\n";
+                let _ = writeln!(self.code, "fail({});", string(evidence));
             }
             self.replies.push(name);
             self.code.extend((index + 1 < steps.len()).then_some('\n'));
@@ -370,6 +377,7 @@ impl<'a> Method<'a> {
         let field = match link.place.name() {
             "location" | "href" if link.spelling == Spelling::Tail => "id",
             "location" if link.place.0.len() == 1 => "id",
+            "body" if link.place.keys().count() == 1 => "value",
             name => name,
         };
         let index = match source {

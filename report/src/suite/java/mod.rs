@@ -37,8 +37,14 @@ const IMPORTS: [(&str, &str); 8] = [
         "asNumber bytes hex inForm inJson inUrl inXml json path randomCapitals randomDigits \
          randomLetters resource resourceBytes",
     ),
-    ("static org.hamcrest.Matchers", "equalTo lessThan not"),
-    ("static org.junit.jupiter.api.Assertions", "assertThrows"),
+    (
+        "static org.hamcrest.Matchers",
+        "containsString equalTo lessThan not",
+    ),
+    (
+        "static org.junit.jupiter.api.Assertions",
+        "assertThrows fail",
+    ),
     ("api.support", "ApiTest KnownFault NeedsTapfuzz"),
     ("io.restassured.response", "Response"),
     ("io.restassured.specification", "RequestSpecification"),
