@@ -10,7 +10,7 @@ use tapfuzz_search::suite::{Need, Source};
 
 use self::literal::{Literals, Term, string};
 use self::method::{Method, Scope, Shared, extraction, respelled};
-use super::message::{Hole, Message, Piece, Text, recorded};
+use super::message::{Hole, Message, Piece, Text, plain, recorded};
 use super::{Files, Script};
 
 pub(super) const RESOURCES: &str = "src/test/resources";
@@ -110,7 +110,9 @@ fn usual_headers(scripts: &[Script]) -> Vec<(String, Text)> {
     }
     let all = messages().count();
     counts.retain(|((name, value), count)| {
-        2 * count > all && name != "Content-Type" && value.iter().all(is_general)
+        // A request that lacks one of them has to spell out the others too.
+        let share = if plain(value).is_some() { 80 } else { 50 };
+        100 * count > share * all && name != "Content-Type" && value.iter().all(is_general)
     });
     counts
         .into_iter()

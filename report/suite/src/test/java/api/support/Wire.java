@@ -86,8 +86,10 @@ final class Wire implements Filter {
     setUp.put(part, Text.json(json));
   }
 
+  /** A cookie is followed from the first asking on, and so not through the login itself. */
   String renewedCookie(String name, String first) {
-    return renewedCookies.getOrDefault(name, first);
+    renewedCookies.putIfAbsent(name, "");
+    return renewedCookies.get(name).isEmpty() ? first : renewedCookies.get(name);
   }
 
   @Override
@@ -140,7 +142,7 @@ final class Wire implements Filter {
             .forEach(
                 (name, value) -> {
                   if (!value.isEmpty() && ("; " + header.getValue()).contains("; " + name + "=")) {
-                    renewedCookies.put(name, value);
+                    renewedCookies.replace(name, value);
                   }
                 });
       }
