@@ -104,7 +104,11 @@ impl Scribe {
                 .chain([&mut hidden.detail]);
             credentials.conceal(&mut hidden.sent, call, &self.secrets, texts);
         }
-        for call in hidden.test.calls.iter_mut().chain(&mut hidden.valid) {
+        let earlier = hidden.valid_earlier.iter_mut().map(|(_, call)| call);
+        for call in (hidden.test.calls.iter_mut())
+            .chain(&mut hidden.valid)
+            .chain(earlier)
+        {
             *call = credentials.hide(call);
         }
         hidden

@@ -87,6 +87,7 @@ fn place_name(finding: &Finding, place: &Place) -> String {
 
 fn route(call: &Call) -> String {
     let segment = |value: &Value| match value {
+        Value::Link(link) if link.place.name() == "location" => "/{id}".into(),
         Value::Link(link) => format!("/{{{}}}", link.place.name()),
         _ => format!("/{}", cut(value.text().unwrap_or_default(), 24)),
     };
@@ -132,18 +133,23 @@ fn changes(finding: &Finding) -> Vec<String> {
     let Some(differences) = finding.differences() else {
         return vec!["unknown, as no call like it had succeeded".into()];
     };
-    let tell = |difference: &Difference| {
-        let (sent, valid) = (difference.sent.as_ref(), difference.valid.as_ref());
-        let place = place_name(finding, &difference.place);
-        format!(
-            "{place} is {}, where a valid request has {}",
-            spell(sent),
-            spell(valid)
-        )
+    let tell = |place: String, Difference { sent, valid, .. }: &Difference| {
+        let (sent, valid) = (spell(sent.as_ref()), spell(valid.as_ref()));
+        format!("{place} is {sent}, where a valid request has {valid}")
     };
-    let mut lines: Vec<_> = differences.iter().take(LISTED).map(tell).collect();
-    match differences.len() {
-        0 if finding.third_party.is_some() || finding.proof.is_some() => {}
+    let own = differences
+        .iter()
+        .map(|one| tell(place_name(finding, &one.place), one));
+    let earlier = finding.earlier_differences().into_iter();
+    let earlier =
+        earlier.map(|(call, one)| tell(format!("{} of {}", one.place, route(call)), &one));
+    let mut lines: Vec<_> = own.chain(earlier).collect();
+    let count = lines.len();
+    lines.truncate(LISTED);
+    let is_explained =
+        finding.third_party.is_some() || finding.proof.is_some() || !set_up(finding).is_empty();
+    match count {
+        0 if is_explained => {}
         0 => lines.push(match unmade(finding) {
             Some(name) => format!("{name} names a thing that no earlier call has made"),
             None => "none; such a request has succeeded, so the app's state is the cause".into(),

@@ -32,6 +32,9 @@ pub struct Finding {
     pub test: Test,
     /// A call like the failing one that has succeeded.
     pub valid: Option<Call>,
+    /// The same for each earlier call that differs from a valid one, with its position.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub valid_earlier: Vec<(usize, Call)>,
     /// Values in the test that the app accepts only once.
     pub unique: Vec<String>,
     pub moment: Moment,
@@ -110,6 +113,7 @@ impl Finding {
             sent: step.sent.clone(),
             test,
             valid: None,
+            valid_earlier: Vec::new(),
             unique: Vec::new(),
             moment: Moment::default(),
             third_party: None,
@@ -188,6 +192,18 @@ impl Finding {
             }));
         self.also.sort();
         self.also.dedup();
+    }
+
+    /// Of the earlier calls from valid ones, each with its call.
+    pub fn earlier_differences(&self) -> Vec<(&Call, Difference)> {
+        let pairs = self.valid_earlier.iter();
+        let pairs = pairs.filter_map(|(index, valid)| Some((self.test.calls.get(*index)?, valid)));
+        let each = pairs.flat_map(|(call, valid)| {
+            differences(call, valid)
+                .into_iter()
+                .map(move |one| (call, one))
+        });
+        each.collect()
     }
 
     /// Of the failing call from a valid one, if one is known.

@@ -152,6 +152,21 @@ impl Lab<'_> {
         Some(oracles::like(self.model.api, call, valid))
     }
 
+    /// See [`Finding::valid_earlier`].
+    pub(super) fn valid_earlier(
+        &self,
+        test: &Test,
+        proof: Option<&Proof>,
+        unique: &[String],
+    ) -> Vec<(usize, Call)> {
+        let earlier = &test.calls[..Proof::failing(proof, test.calls.len())];
+        let differing = earlier.iter().enumerate().filter_map(|(index, call)| {
+            let valid = self.valid_call(call, unique)?;
+            (!differences(call, &valid).is_empty()).then_some((index, valid))
+        });
+        differing.collect()
+    }
+
     /// The values that the app has taken once, in a test or in the valid calls like its own.
     pub(super) fn used_values(&self, test: &Test, own: &[String]) -> Vec<String> {
         let valid = test.calls.iter().filter_map(|c| self.first_success(c));

@@ -178,6 +178,7 @@ impl Lab<'_> {
             moment: old.moment,
             operation: old.operation.clone(),
             valid: self.valid_call(failing, &unique),
+            valid_earlier: self.valid_earlier(&sent, proof.as_ref(), &unique),
             unique,
             ..Finding::new(fault, proof, &steps, sent)
         };

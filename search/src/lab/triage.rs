@@ -11,7 +11,7 @@ use crate::archive::Gain;
 use crate::hazards::Hazards;
 use crate::{
     Fault, Finding, Moment, Observation, Outcome, Proof, Standing, Step, Stop, Test, oracles,
-    replies,
+    replies, rows,
 };
 
 /// How many of the latest tests, and of the latest that covered something new, are suspected
@@ -55,6 +55,7 @@ impl Lab<'_> {
                 // The session meets replies that are yet to be built. If the fault is real, a short
                 // test will show it, and that is far cheaper to confirm.
                 Some(_) if self.is_seeding && step.got_blank() => {}
+                Some(fault) if fault.has_exception() && rows::excuse(&steps[..=index]) => {}
                 Some(fault) => {
                     if fault == Fault::Hang {
                         self.triage
@@ -209,10 +210,11 @@ impl Lab<'_> {
             true => (0..calls.len()).collect(),
             false => Test::needed(calls, |_| false, |index| steps[index].may_have_written()),
         };
-        let test = kept.into_iter().map(|index| &calls[index]).collect();
+        let test: Test = kept.into_iter().map(|index| &calls[index]).collect();
         Finding {
             operation: self.model.operation_name(&steps[failing].sent),
             valid: self.valid_call(&calls[failing], &fresh.unique),
+            valid_earlier: self.valid_earlier(&test, proof.as_ref(), &fresh.unique),
             unique: fresh.unique.clone(),
             moment,
             ..Finding::new(fault, proof, steps, test)

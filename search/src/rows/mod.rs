@@ -9,6 +9,7 @@ mod backlog;
 mod column;
 mod compose;
 mod datum;
+mod excuses;
 mod fill;
 mod mutate;
 mod nearest;
@@ -29,6 +30,7 @@ use tapfuzz_jvm_agent::{Hint, Query, Score, TargetId};
 use tapfuzz_traffic::Value;
 
 use self::backlog::Backlog;
+pub(crate) use self::excuses::excuse;
 pub(crate) use self::fill::first;
 use self::vetting::Vetting;
 
