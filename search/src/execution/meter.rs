@@ -70,7 +70,8 @@ impl Meter {
         let most = time.mul_f64(SUITE);
         let per_call = self.elapsed().as_secs_f64() / self.calls().max(1) as f64;
         let calling = Duration::from_secs_f64(most.as_secs_f64().min(per_call * f64::from(calls)));
-        let restart = Some(restart).filter(|&restart| restart < most);
+        // An app that has just started is slow for about as long as its start took.
+        let restart = (restart < most.mul_f64(RESTARTING)).then(|| restart * 2);
         let need = calling + restart.unwrap_or_default();
         Some(time - need.saturating_sub(time.mul_f64(OVERTIME / 2.0)).min(most))
     }

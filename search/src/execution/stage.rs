@@ -9,9 +9,8 @@ use super::Runner;
 use crate::suite::Pioneers;
 use crate::{Executor, Observation, Stop, Test};
 
-/// About how many calls the repeated runs of a suite take for each operation. An app that has just
-/// started is slow, and that is counted in.
-const CALLS_PER_OPERATION: u32 = 200;
+/// About how many calls the repeated runs of a suite take for each operation.
+const CALLS_PER_OPERATION: u32 = 60;
 
 impl Runner {
     /// Ends the search early enough for a suite.
