@@ -78,7 +78,8 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     let recorder = Recorder::new(port.upstream.clone(), reverse, config.limits, keep);
     let outcome = port.serve(&doing, hosts, Arc::new(recorder));
 
-    let is_useful = matches!(outcome, Ok(0)) && !recording.is_empty();
+    // A server has no other end than SIGINT or SIGTERM.
+    let is_useful = matches!(outcome, Ok(0 | 130 | 143)) && !recording.is_empty();
     if recording.is_staged() && !is_useful {
         recording.abandon();
         log().line(&format!("{shown} is left as it was"));

@@ -241,6 +241,11 @@ fn the_old_file_stays_unless_the_command_passes_and_is_heard() {
             (record(r#"curl -qs "$0""#), folder.paths()),
             (0, vec!["/a".into()])
         );
+        // A server is stopped, and has no way to pass.
+        assert_eq!(
+            (record(r#"curl -qs "$0/b"; kill $$"#), folder.paths()),
+            (143, vec!["/a/b".into()])
+        );
     }
     let mut names = folder.path("").read_dir().unwrap().flatten();
     assert!(!names.any(|file| file.file_name().to_string_lossy().starts_with('.')));
