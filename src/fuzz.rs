@@ -91,7 +91,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     let recorded = mocks.map(|mocks| third_parties::add_session(mocks, &args.files, &api, config));
     let mut options = Options {
         third_parties: recorded.transpose()?.unwrap_or_default(),
-        resumed: Vec::new(),
+        resumed: Default::default(),
         shard: args.shard.unwrap_or_default(),
         seed: args.seed.unwrap_or_else(|| rand::random::<u32>().into()),
         is_remote: target.is_remote(),
@@ -135,10 +135,13 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
         runner.plan_suite(&api);
     }
     if args.resume {
-        options.resumed = out.earlier_tests(&api)?;
-        log(&format!("tests to resume from: {}", options.resumed.len()));
+        options.resumed = out.earlier(&api)?;
+        log(&format!(
+            "tests to resume from: {}",
+            options.resumed.tests.len()
+        ));
     }
-    let mut store = out.begin(&api, &target, &options.resumed, runner.signer())?;
+    let mut store = out.begin(&api, &target, &options.resumed.tests, runner.signer())?;
     if let Some(aside) = &store.aside {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",

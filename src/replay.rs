@@ -87,6 +87,10 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
                     ));
                     ("unknown", format!(" (it was turned away with {status})"))
                 }
+                Verdict::Untried(reason) => {
+                    doubt.get_or_insert("a test no longer runs as it did".into());
+                    ("unknown", format!(" ({})", printable(reason)))
+                }
                 Verdict::Withheld(reason) => {
                     doubt.get_or_insert("a call was not sent".into());
                     ("not sent", format!(" ({reason})"))

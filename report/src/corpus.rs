@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Api;
-use tapfuzz_search::Test;
+use tapfuzz_search::{Earlier, Finding, Test};
 use tapfuzz_traffic::{Value, create_private};
 
 use crate::saved::check_version;
@@ -129,18 +129,28 @@ impl Corpus {
     }
 }
 
-/// The tests of an earlier run's findings and corpus, without the calls that `api` no longer has.
-pub(crate) fn read(root: &Path, api: &Api) -> Result<Vec<Test>> {
+/// An earlier run's findings and corpus, without the calls that `api` no longer has.
+pub(crate) fn read(root: &Path, api: &Api) -> Result<Earlier> {
     let Some(mut corpus) = Corpus::open(&root.join(CORPUS))? else {
-        return Ok(Vec::new());
+        return Ok(Earlier::default());
     };
+    let (now, mut findings) = (operations(api), Vec::new());
     if root.join(FINDINGS).is_dir() {
-        let findings = load(root)?.into_iter().flat_map(|run| run.findings);
-        corpus
-            .tests
-            .splice(..0, findings.map(|(_, finding)| finding.test));
+        for (_, mut finding) in load(root)?.into_iter().flat_map(|run| run.findings) {
+            // A probe's markers are not for mutating.
+            corpus
+                .tests
+                .extend(finding.proof.is_none().then(|| finding.test.clone()));
+            let own = Corpus {
+                operations: corpus.operations.clone(),
+                tests: vec![std::mem::take(&mut finding.test)],
+            };
+            let test = own.translate(&now).pop();
+            findings.extend(test.map(|test| Finding { test, ..finding }));
+        }
     }
-    Ok(corpus.translate(&operations(api)))
+    let tests = corpus.translate(&now);
+    Ok(Earlier { findings, tests })
 }
 
 /// Each test of these directories once.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tapfuzz_infer::Api;
-use tapfuzz_search::Test;
+use tapfuzz_search::Earlier;
 
 use crate::digest::{self, Digest};
 use crate::formats::{FILES, Report};
@@ -44,8 +44,8 @@ impl Directory {
         self.root.join(LOG)
     }
 
-    /// The tests that an earlier run has left here.
-    pub fn earlier_tests(&self, api: &Api) -> Result<Vec<Test>> {
+    /// What an earlier run has left here.
+    pub fn earlier(&self, api: &Api) -> Result<Earlier> {
         corpus::read(&self.root, api)
     }
 

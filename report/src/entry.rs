@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tapfuzz_infer::Call;
 use tapfuzz_search::execution::Scope;
-use tapfuzz_search::{Finding, Standing};
+use tapfuzz_search::{Fault, Finding, Standing};
 
 use crate::credentials::holds_credential;
 use crate::saved::SavedFinding;
@@ -133,8 +133,9 @@ impl Scribe {
                 fs::write(&file, text).map(|()| file)
             })
             .transpose()?;
+        let user = 1 + u8::from(finding.fault == Fault::OtherUser);
         Ok(Entry {
-            command: script::command(&(self.sign)(&finding.sent), &self.target),
+            command: script::command(&(self.sign)(&finding.sent), user, &self.target),
             script,
             ..Entry::new(finding, file, self.baseline.as_ref())
         })

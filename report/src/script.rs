@@ -31,13 +31,14 @@ const HELPERS: [(&str, &str); 6] = [
     ("in_json", r#"jq -rn --arg v "$1" '$v | tojson | .[1:-1]'"#),
 ];
 
-/// The command for a call as it was sent, with a variable for each credential.
-pub(crate) fn command(sent: &Call, target: &Scope) -> Option<String> {
+/// The command for a call as it was sent, with a variable for each credential. Those from a
+/// recorded login go by the number of this `user`.
+pub(crate) fn command(sent: &Call, user: u8, target: &Scope) -> Option<String> {
     let mut sent = sent.clone();
     sent.input.for_each_leaf_mut(&mut |name, leaf| {
         if matches!(leaf, Value::String(text) if text.ends_with(HIDDEN)) {
             let word = credentials::variable_word(name);
-            *leaf = Value::String(format!("${{TAPFUZZ_USER1_{word}}}"));
+            *leaf = Value::String(format!("${{TAPFUZZ_USER{user}_{word}}}"));
         }
     });
     let template = Template::new(&sent, |_| false);

@@ -28,9 +28,15 @@ pub struct Options {
     pub other_users: Vec<String>,
     /// What recordings show of the app's third parties.
     pub third_parties: Vec<Api>,
-    /// The tests of an earlier run, to carry on from.
-    pub resumed: Vec<Test>,
+    pub resumed: Earlier,
     pub shard: Shard,
+}
+
+/// What a run carries on from.
+#[derive(Default)]
+pub struct Earlier {
+    pub findings: Vec<Finding>,
+    pub tests: Vec<Test>,
 }
 
 pub struct Summary {
@@ -72,10 +78,11 @@ pub fn search(
         executor,
         listener,
     );
-    let mut resumed = &options.resumed[..];
+    let mut resumed = &options.resumed.tests[..];
     let stop = evolve(&mut lab, &mut resumed).err().unwrap_or(Stop::Spent);
     let findings = lab.close_cases(matches!(stop, Stop::Spent));
     let plan = Plan::of(&mut lab, &findings);
+    lab.warn_of_barred_users();
     let usages = api.operations.iter().zip(&lab.tally.operations);
     Summary {
         plan,
@@ -99,15 +106,21 @@ pub fn search(
 
 /// `resumed` keeps the tests that have not had their turn.
 fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
-    seed::run(lab)?;
+    let (seeded, mut examiner) = (seed::run(lab), Examiner::default());
     lab.is_seeding = false;
+    // However small the budget, a fault that is still there must not pass for mended.
+    if matches!(seeded, Ok(()) | Err(Stop::Spent)) {
+        for finding in &lab.model.options.resumed.findings {
+            lab.uncounted(|lab| examiner.revisit(lab, finding))?;
+        }
+    }
+    seeded?;
     while let [test, rest @ ..] = *resumed {
         lab.run(test.clone())?;
         *resumed = rest;
     }
     let mut substitution = Substitution::default();
     let mut walk = Walk::default();
-    let mut examiner = Examiner::default();
     // The calls that each strategy has had. The one with the fewest goes next, so that none starves
     // on a large API. Hints and the first rows for a query go before them all, since they are nearly
     // always worth their one call.

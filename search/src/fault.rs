@@ -82,6 +82,13 @@ impl Fault {
         matches!(self, Fault::Status(_) | Fault::Internal | Fault::Dropped)
     }
 
+    /// Whether only a test that is made for it shows it.
+    pub(crate) fn takes_probe(self) -> bool {
+        !(self.has_exception()
+            || self.is_dear()
+            || matches!(self, Fault::StackTrace | Fault::Schema))
+    }
+
     /// Whether a marker shows it, which is harmless only while it is whole.
     pub(crate) fn is_injection(self) -> bool {
         matches!(

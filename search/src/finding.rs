@@ -35,6 +35,9 @@ pub struct Finding {
     /// The same for each earlier call that differs from a valid one, with its position.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub valid_earlier: Vec<(usize, Call)>,
+    /// The ids of the calls before it that succeeded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prepared_by: Vec<u32>,
     /// Values in the test that the app accepts only once.
     pub unique: Vec<String>,
     pub moment: Moment,
@@ -89,7 +92,15 @@ pub struct Moment {
 impl Finding {
     /// `steps` end where `test` does.
     pub(crate) fn new(fault: Fault, proof: Option<Proof>, steps: &[Step], test: Test) -> Finding {
-        let step = &steps[Proof::failing(proof.as_ref(), steps.len())];
+        let failing = Proof::failing(proof.as_ref(), steps.len());
+        let (step, earlier) = (&steps[failing], &steps[..failing]);
+        let has_worked = |id: &u32| earlier.iter().all(|s| s.sent.id != *id || s.succeeded());
+        let preparation = &test.calls[..Proof::failing(proof.as_ref(), test.calls.len())];
+        let prepared_by = preparation
+            .iter()
+            .map(|call| call.id)
+            .filter(has_worked)
+            .collect();
         Finding {
             ids: Vec::new(),
             fault,
@@ -113,6 +124,7 @@ impl Finding {
             sent: step.sent.clone(),
             test,
             valid: None,
+            prepared_by,
             valid_earlier: Vec::new(),
             unique: Vec::new(),
             moment: Moment::default(),

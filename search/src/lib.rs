@@ -39,7 +39,7 @@ mod verdict;
 mod walk;
 
 pub use difference::Difference;
-pub use engine::{Options, Summary, search};
+pub use engine::{Earlier, Options, Summary, search};
 pub use fault::Fault;
 pub use finding::{Exception, Finding, Moment, Sighting, Standing};
 pub use identity::Identity;

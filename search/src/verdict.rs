@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
+use tapfuzz_infer::Call;
 
 use crate::{
     Executor, Expense, Fault, Finding, Outcome, Reason, Standing, Step, Stop, Test, markers,
@@ -20,6 +21,8 @@ pub enum Verdict {
     Gone(String),
     /// The failing call was turned away with this status, before it could show the fault.
     TurnedAway(u16),
+    /// The test could not show the fault, for this reason.
+    Untried(String),
     /// The failing call was not sent.
     Withheld(Reason),
 }
@@ -139,9 +142,21 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
     let failing = steps.get(finding.failing()).unwrap_or(last);
     Ok(match &failing.outcome {
         _ if shows(finding, &steps, executor)? => Verdict::Reproduced,
-        // To refuse the other user is the cure, so long as the owner is still let in.
+        _ if let Some(step) = spoiled_preparation(finding, &steps) => match step.status() {
+            Some(status) if step.is_unauthorised() => Verdict::TurnedAway(status),
+            _ => Verdict::Untried(format!("an earlier {} now fails", step.sent.method)),
+        },
         Outcome::Reply(reply)
-            if finding.fault == Fault::OtherUser && steps.iter().any(Step::succeeded) =>
+            if finding.fault.takes_probe()
+                && !finding.fault.is_injection()
+                && reply.status >= 500 =>
+        {
+            Verdict::Untried(format!("it now answers {}", reply.status))
+        }
+        // To refuse the other user is the cure, so long as the app knows them.
+        Outcome::Reply(reply)
+            if finding.fault == Fault::OtherUser
+                && (reply.status != 401 || is_let_in(test, &failing.sent, executor)?) =>
         {
             Verdict::Gone(format!("answers {}", reply.status))
         }
@@ -153,7 +168,9 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
         }
         Outcome::Reply(reply) => Verdict::Gone(match thrown {
             Some(class) => format!("answers {} with {class}", reply.status),
-            None if finding.proof.is_some() => format!("answers {} without it", reply.status),
+            None if finding.proof.is_some() => {
+                format!("answers {}, and the fault does not show", reply.status)
+            }
             None => format!("answers {}", reply.status),
         }),
         Outcome::Withheld(reason) => Verdict::Withheld(*reason),
@@ -161,4 +178,21 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
         Outcome::Hang => Verdict::Gone("hangs".into()),
         Outcome::Crash { how, .. } => Verdict::Gone(format!("ends the app, which {how}")),
     })
+}
+
+/// An earlier call that no longer works. To refuse one that was odd may be the cure.
+fn spoiled_preparation<'s>(finding: &Finding, steps: &'s [Step]) -> Option<&'s Step> {
+    let mut earlier = steps.iter().take(finding.failing()).enumerate();
+    let (index, step) = earlier.find(|(_, step)| {
+        finding.prepared_by.contains(&step.sent.id) && step.reply().is_some() && !step.succeeded()
+    })?;
+    let was_odd = finding.valid_earlier.iter().any(|(odd, _)| *odd == index);
+    (!(was_odd && step.is_refused()) || step.is_unauthorised()).then_some(step)
+}
+
+/// Whether the user of `call` gets past 401 with the first call of `test`.
+fn is_let_in(test: &Test, call: &Call, executor: &mut dyn Executor) -> Result<bool, Stop> {
+    let first: Test = test.calls.iter().take(1).collect();
+    let steps = executor.execute(&first.made_by(call.user.as_ref()))?.steps;
+    Ok(steps.iter().all(|step| step.status() != Some(401)))
 }

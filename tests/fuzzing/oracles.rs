@@ -44,6 +44,7 @@ impl App {
             return reply(401, "{}");
         }
         match path.split('/').collect::<Vec<_>>()[..] {
+            _ if self.bug == "closed" => reply(404, "{}"),
             ["admin", "stats" | "log"] => reply(200, json!({"size": 1})),
             [kind @ ("notes" | "posts")] => self.collection(method, kind, user, request.json()),
             [kind, id, ref rest @ ..] if rest.is_empty() || rest == ["text"] => {
@@ -91,6 +92,7 @@ impl App {
             return reply(404, "{}");
         };
         let may = thing["owner"] == user
+            || (bug == "no owner" && is_note)
             || match (method, is_note) {
                 ("GET", false) => true,
                 ("GET", true) if is_text => ["open text", "others' text"].contains(&bug),
@@ -269,6 +271,9 @@ fn flags(bug: &'static str, inputs: &str, finding: &str, words: &str) {
         served.bench.run(&replay, &[]).exits(code);
     }
     served.restart(bug);
+    let resume = format!("fuzz {inputs} --target URL --calls 20 --seed 2 --resume");
+    served.bench.run(&resume, &[]).exits(1);
+    served.restart(bug);
     let name = finding.split(' ').next().unwrap().replace('_', "-");
     let (_, found) = served.fuzz(inputs, &format!("'{name}'"));
     assert!(
@@ -420,6 +425,46 @@ fn a_user_is_kept_from_anothers_things() {
         WITH_USERS,
         "other_user DELETE /posts/",
         "though   PUT /posts/",
+    );
+}
+
+#[test]
+fn with_no_check_at_all_the_writes_are_found_too() {
+    let (_, found) = Served::new("no owner").fuzz(WITH_USERS, "");
+    for method in ["GET", "PUT", "DELETE"] {
+        let finding = format!("other_user {method} /notes/{{noteId}}");
+        assert!(found.contains(&finding), "{found:?}");
+    }
+}
+
+#[test]
+fn a_test_that_cannot_run_as_it_did_does_not_pass_for_mended() {
+    let served = Served::new("edit others' notes");
+    served.fuzz(WITH_USERS, "");
+    let replay = "replay tapfuzz-out --target URL --auth users.yaml";
+    served.restart("closed");
+    served
+        .bench
+        .run(replay, &[])
+        .exits(2)
+        .prints("an earlier POST now fails");
+    served.restart("edit others' notes");
+    served
+        .bench
+        .write("users.yaml", &USERS.replace("key-of-b", "stale-"));
+    served
+        .bench
+        .run(replay, &[])
+        .exits(2)
+        .prints("turned away with 401");
+    let run = served.bench.run(
+        "fuzz app.har --auth users.yaml --target URL --calls 300 --seed 1",
+        &[],
+    );
+    assert!(
+        run.stderr.contains("the user bob mostly got 401"),
+        "{}",
+        run.stderr
     );
 }
 

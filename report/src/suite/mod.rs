@@ -254,11 +254,16 @@ impl<'s> Author<'s> {
             _ => None,
         };
         let is_faulty = finding.is_some() || case.purpose == Purpose::Failure;
+        // The owner's read after another user's write is the same once that is refused.
+        let telling = match finding {
+            Some(finding) if finding.fault == Fault::OtherUser => finding.failing(),
+            _ => case.calls.len() - 1,
+        };
         let step = |(index, checked): (usize, &Checked)| {
             let mut fields = checked.fields.clone();
             fields.retain(|(_, value)| !self.holds_secret(value.to_json().as_bytes()));
             let expected = match checked.status {
-                status if is_faulty && index + 1 == case.calls.len() => {
+                status if is_faulty && index == telling => {
                     match once_mended(finding, status, fields) {
                         Expected::Unstated(words) if self.holds_secret(words.as_bytes()) => {
                             Expected::Unstated(String::new())
@@ -307,7 +312,7 @@ fn holds(text: &[u8], secret: &str) -> bool {
     text.windows(secret.len()).any(|at| at == secret.as_bytes())
 }
 
-/// What the last call of a failing test has to get for the fault to count as gone.
+/// What the telling call of a failing test has to get for the fault to count as gone.
 fn once_mended(finding: Option<&Finding>, status: Status, fields: Vec<(Place, Value)>) -> Expected {
     let proof = finding.and_then(|finding| finding.proof.as_ref());
     let evidence = proof

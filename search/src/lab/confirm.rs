@@ -42,14 +42,24 @@ impl Lab<'_> {
         self.report(number)
     }
 
-    /// Whatever else stops the work will stop the search too, so only a failure is passed on.
     fn checking(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
         if !self.model.uses(Technique::Confirmation) {
             return Ok(());
         }
+        self.uncounted(work)
+    }
+
+    /// Does work beside the search's budget. Whatever else stops it will stop the search too, so
+    /// only a failure is passed on.
+    pub fn uncounted(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let was_on = std::mem::replace(&mut self.triage.is_uncounted, true);
         self.executor.set_checking(true);
         let result = work(self);
-        self.executor.set_checking(false);
+        self.triage.is_uncounted = was_on;
+        self.executor.set_checking(was_on);
         result.or_else(|stop| match stop {
             Stop::Failed(_) => Err(stop),
             Stop::Spent | Stop::Interrupted => Ok(()),

@@ -35,7 +35,17 @@ impl Lab<'_> {
         Ok(whole(observation.steps, &test))
     }
 
-    /// Likewise, but the test is judged for the suspected fault alone, unless it ends the app.
+    /// Runs a test for the findings that any test may give, however long its replies.
+    pub fn scrutinise(&mut self, test: Test) -> Result<(), Stop> {
+        if !self.may_run(&test) {
+            return Ok(());
+        }
+        let fresh = self.freshen(&test);
+        let observation = self.execute(&fresh.test)?;
+        self.judge(fresh, &observation, Gain::Nearer)
+    }
+
+    /// Like [`Lab::observe`], but the test is judged for the suspected fault alone, unless it ends the app.
     pub fn examine(
         &mut self,
         suspicion: impl Into<Suspicion>,

@@ -264,6 +264,19 @@ impl<'a> Lab<'a> {
         observation
     }
 
+    pub fn warn_of_barred_users(&mut self) {
+        for (user, &(barred, others)) in &self.tally.users {
+            if barred > 2 * others {
+                let notice = format!(
+                    "the user {user} mostly got 401, so little is known of what other users can do; \
+                     check their credentials in the --auth file"
+                );
+                // Whatever keeps the caller from listening is about to show.
+                let _ = (self.listener)(Event::Notice(&notice));
+            }
+        }
+    }
+
     fn take_stock(&mut self, steps: &[Step]) -> Result<(), Stop> {
         for notice in self.executor.take_notices() {
             (self.listener)(Event::Notice(&notice))?;

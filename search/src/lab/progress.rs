@@ -28,6 +28,8 @@ pub(crate) struct Tally {
     pub progress: Progress,
     pub operations: Vec<Usage>,
     pub covered: Vec<bool>,
+    /// For each further user of the auth file, how many calls got 401 and how many did not.
+    pub users: BTreeMap<String, (u64, u64)>,
 }
 
 #[derive(Clone, Default)]
@@ -59,6 +61,7 @@ impl Tally {
             },
             operations: vec![Usage::default(); api.operations.len()],
             covered: Vec::new(),
+            users: BTreeMap::new(),
         }
     }
 
@@ -77,6 +80,14 @@ impl Tally {
             self.cover(targets, &step.feedback);
             if let Outcome::Withheld(reason) = step.outcome {
                 *self.progress.withheld.entry(reason).or_default() += 1;
+            }
+            if let Some(user) = step.sent.user.as_ref().filter(|user| !user.is_empty()) {
+                let (barred, others) = self.users.entry(user.clone()).or_default();
+                *if step.status() == Some(401) {
+                    barred
+                } else {
+                    others
+                } += 1;
             }
             self.progress.successes += u64::from(step.succeeded());
             let usage = &mut self.operations[api.operation_of(&step.sent)];

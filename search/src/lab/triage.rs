@@ -22,6 +22,7 @@ const SUSPECTS: usize = 5;
 pub(super) struct Triage {
     pub hazards: Hazards,
     pub cases: Cases,
+    pub is_uncounted: bool,
     /// Where the next test will stand in the history.
     now: Moment,
     latest: VecDeque<Rc<Freshened>>,
@@ -205,8 +206,7 @@ impl Lab<'_> {
         let calls = &fresh.test.calls[..steps.len()];
         let failing = Proof::failing(proof.as_ref(), steps.len());
         // The reads of a probe are part of its proof.
-        let is_probe = proof.is_some() && !matches!(fault, Fault::StackTrace | Fault::Schema);
-        let kept = match is_probe {
+        let kept = match fault.takes_probe() {
             true => (0..calls.len()).collect(),
             false => Test::needed(calls, |_| false, |index| steps[index].may_have_written()),
         };

@@ -6,22 +6,22 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use tapfuzz_infer::{Api, Call, noun, words};
+use tapfuzz_infer::{Call, Segment, words};
 
 use super::Proof;
 use super::callers::{Outsider, are_same, is_anonymous};
-use super::reads::{self, Framed, after, content, is_gone, is_ok, is_read, name, relative, route};
+use super::inquiry::Inquiry;
+use super::reads::{self, Framed, after, content, is_ok, is_read, name, route};
 use crate::lab::{Lab, Suspicion};
 use crate::rules::risk::{self, mentions};
 use crate::{Fault, Step, Stop, Test};
 
 pub(super) const PROMISED: &str = "the schema asks for credentials";
-const CHANGING: [&str; 3] = ["PUT", "PATCH", "DELETE"];
 /// Words for the parts of an API that are not for the public.
 const RESTRICTED: &str = "admin internal private secure protected";
 /// Words for what has to be open, whatever a schema says of all operations.
 const OPEN: &str = "login logon signin signup register registration authenticate auth token \
-                    health healthz ping public";
+                    health healthz ping refresh";
 
 pub(super) fn open_door(step: &Step) -> Option<Proof> {
     let status = step
@@ -55,7 +55,7 @@ pub(super) fn trespass(steps: &[Step]) -> Option<Proof> {
 }
 
 /// Whether the last step reads what the one or two before it do, and that is something.
-fn gets_the_same(steps: &[Step]) -> bool {
+pub(super) fn gets_the_same(steps: &[Step]) -> bool {
     let Some((other, earlier)) = steps.split_last() else {
         return false;
     };
@@ -67,24 +67,12 @@ fn gets_the_same(steps: &[Step]) -> bool {
         && reads::difference(&earlier[earlier.len() - count..], other).is_none()
 }
 
-fn is_kept_out(step: &Step) -> bool {
-    step.is_unauthorised() || is_gone(step)
-}
-
 #[derive(Default)]
 pub(super) struct Probes {
     /// By operation, whether its seed is refused to a caller with no credentials.
     guarded: HashMap<usize, bool>,
     /// The schema's credentials were found to be asked for nowhere, which is one fault.
     is_all_open: bool,
-}
-
-/// One operation's seed, and somebody else who makes its last call.
-struct Inquiry<'a, 'l> {
-    lab: &'a mut Lab<'l>,
-    api: &'a Api,
-    seed: &'a Test,
-    outsider: Outsider,
 }
 
 impl Probes {
@@ -95,7 +83,7 @@ impl Probes {
         if !(lab.model.rules.has_credentials || is_promised)
             || !matches!(&*call.method, "GET" | "POST" | "PUT" | "PATCH" | "DELETE")
             || risk::logs_out(call)
-            || mentions(&path_words(call), OPEN)
+            || is_meant_open(lab, call)
         {
             return Ok(());
         }
@@ -204,199 +192,12 @@ impl Probes {
     }
 }
 
-fn path_words(call: &Call) -> Vec<String> {
-    let joined = |segment: &str| words(segment).concat();
-    route(call).into_iter().map(joined).collect()
-}
-
-impl Inquiry<'_, '_> {
-    /// The seed's preparation, and then these calls by the outsider.
-    fn theirs<const N: usize>(&self, calls: [&Call; N]) -> Test {
-        after(
-            self.seed,
-            &calls.map(|call| self.outsider.makes(self.api, call)),
-        )
-    }
-
-    fn operation(&self, call: &Call) -> String {
-        self.lab.model.operation_name(call)
-    }
-
-    /// The reads of the things that the call's path names, the innermost first.
-    fn subjects(&self) -> Vec<Call> {
-        let call = self.seed.last();
-        let names_one = |at: &usize| {
-            self.lab
-                .model
-                .is_parameter(self.api.operation_of(call), *at)
-        };
-        let ends = (0..route(call).len()).rev().filter(names_one);
-        ends.filter_map(|end| relative(self.lab, call, "GET", end + 1))
-            .collect()
-    }
-
-    /// A test in which the outsider's call does what the owner's does, if there is one.
-    fn intrusion(&mut self) -> Result<Option<Test>, Stop> {
-        let (call, subject) = (self.seed.last(), self.subjects().into_iter().next());
-        let theirs = self.outsider.makes(self.api, call);
-        let is_nobody = self.outsider == Outsider::Nobody;
-        let names_a_thing = (0..route(call).len())
-            .any(|at| self.lab.model.is_parameter(self.api.operation_of(call), at));
-        let test = match &subject {
-            _ if !is_nobody && !names_a_thing => return Ok(None),
-            _ if call.is_safe() => after(self.seed, [call, call, &theirs]),
-            Some(read) if !is_nobody => after(self.seed, [read, read, &theirs, read]),
-            None if !is_nobody => return Ok(None),
-            _ => after(self.seed, [&theirs]),
-        };
-        let steps = self.lab.observe(test.clone())?;
-        let works = match steps.last() {
-            _ if !is_nobody => trespass(&steps).is_some(),
-            Some(last) if call.is_safe() => is_ok(last) && gets_the_same(&steps),
-            // Some apps refuse with 200, in a reply of another form.
-            Some(last) if is_ok(last) => {
-                let own = self.lab.observe(self.seed.clone())?;
-                let is_alike = |own: &Step| content(own).keys().eq(content(last).keys());
-                own.last()
-                    .is_some_and(|own| own.status() == last.status() && is_alike(own))
-            }
-            _ => false,
-        };
-        Ok(works.then_some(test))
-    }
-
-    /// Why the outsider should have been refused, by what else the app refuses them.
-    fn grounds(&mut self) -> Result<Option<String>, Stop> {
-        let (call, who) = (self.seed.last(), self.outsider.name());
-        let depth = route(call).len();
-        for read in self.subjects() {
-            let last = route(&read).len() - 1;
-            // A private account may well have a public picture, or take messages.
-            let kind = route(&read)
-                .get(last.wrapping_sub(1))
-                .map(|word| noun(word));
-            let is_account = mentions(kind.as_slice(), risk::ACCOUNTS);
-            if (is_account && !CHANGING.contains(&&*call.method)) || read == *call {
-                continue;
-            }
-            let test = after(self.seed, [&read, &self.outsider.makes(self.api, &read)]);
-            if let [.., own, theirs] = &self.lab.observe(test)?[..]
-                && is_ok(own)
-                && is_kept_out(theirs)
-            {
-                return Ok(Some(format!(
-                    "{} is refused to {who}",
-                    self.operation(&read)
-                )));
-            }
-        }
-        let is_thing = self
-            .lab
-            .model
-            .is_parameter(self.api.operation_of(call), depth.max(1) - 1);
-        match &*call.method {
-            "GET" if is_thing => self.unlisted(),
-            method if is_thing && CHANGING.contains(&method) => self.refused_writes(),
-            _ => Ok(None),
-        }
-    }
-
-    /// What the outsider gets by making the thing that the call names, if the seed makes it, and
-    /// then by these calls. Each comes with whether it is the outsider's too.
-    fn on_their_own(&mut self, calls: &[(&Call, bool)]) -> Result<Vec<Step>, Stop> {
-        let depth = route(self.seed.last()).len();
-        if reads::maker(self.seed, depth - 1).is_none() {
-            return Ok(Vec::new());
-        }
-        let preparation = &self.seed.calls[..self.seed.calls.len() - 1];
-        let all = preparation
-            .iter()
-            .map(|call| (call, true))
-            .chain(calls.iter().copied());
-        let make = |(call, is_theirs): (&Call, bool)| match is_theirs {
-            true => self.outsider.makes(self.api, call),
-            false => call.clone(),
-        };
-        let calls = all.map(make).collect();
-        self.lab.observe(Test { calls })
-    }
-
-    fn cannot_create(&mut self) -> Result<bool, Stop> {
-        let steps = self.on_their_own(&[])?;
-        Ok(steps
-            .iter()
-            .any(|step| step.is_unauthorised() && !step.sent.is_safe()))
-    }
-
-    /// For the read of a thing that its collection keeps from the outsider.
-    fn unlisted(&mut self) -> Result<Option<String>, Stop> {
-        let call = self.seed.last();
-        let Some(list) = relative(self.lab, call, "GET", route(call).len() - 1) else {
-            return Ok(None);
-        };
-        let test = after(
-            self.seed,
-            [call, &list, &self.outsider.makes(self.api, &list)],
-        );
-        let steps = self.lab.observe(test)?;
-        let [.., read, own, theirs] = &steps[..] else {
-            return Ok(None);
-        };
-        let (list, who) = (self.operation(&list), self.outsider.name());
-        if self.outsider == Outsider::Nobody {
-            let is_closed = is_ok(own) && theirs.is_unauthorised() && self.cannot_create()?;
-            return Ok(is_closed.then(|| format!("{list} and the creation ask for credentials")));
-        }
-        // The list may be a page that lacks the newest thing, but the two have none in common.
-        let id = route(&read.sent).pop();
-        let thing = content(read);
-        let key = thing.iter().find(|(_, value)| value.text() == id);
-        let ids = |step| -> Vec<_> {
-            let all = content(step).into_iter();
-            let is_id = |at: &tapfuzz_traffic::Place| {
-                key.is_some_and(|(key, _)| at.name() == key.name()) && at.0.len() <= 3
-            };
-            all.filter(|(at, _)| is_id(at)).map(|(_, id)| id).collect()
-        };
-        let (ours, others) = (ids(own), ids(theirs));
-        let is_private =
-            is_ok(theirs) && !ours.is_empty() && !others.iter().any(|id| ours.contains(id));
-        // Staff may read what a customer has made, but not the other way round.
-        let is_mutual = is_private && {
-            let steps = self.on_their_own(&[(call, false)])?;
-            !steps.is_empty() && steps.iter().all(is_ok)
-        };
-        Ok(is_mutual.then(|| format!("{list} shows {who} only their own")))
-    }
-
-    /// For a change to a thing that the outsider may read, but not change in another way.
-    fn refused_writes(&mut self) -> Result<Option<String>, Stop> {
-        let (call, who) = (self.seed.last(), self.outsider.name());
-        let is_nobody = self.outsider == Outsider::Nobody;
-        if is_nobody && self.cannot_create()? {
-            return Ok(Some("the creation asks for credentials".into()));
-        }
-        for method in CHANGING.into_iter().filter(|method| *method != call.method) {
-            let Some(other) = relative(self.lab, call, method, route(call).len()) else {
-                continue;
-            };
-            let steps = self.lab.observe(self.theirs([&other]))?;
-            // If it works on their own thing, it is not their role that is refused.
-            if steps.last().is_some_and(Step::is_unauthorised)
-                && match is_nobody {
-                    true => method != "DELETE",
-                    false => self
-                        .on_their_own(&[(&other, true)])?
-                        .last()
-                        .is_some_and(is_ok),
-                }
-            {
-                return Ok(Some(format!(
-                    "{} is refused to {who}",
-                    self.operation(&other)
-                )));
-            }
-        }
-        Ok(None)
-    }
+/// Whether the last word of its path says that anybody may call it.
+fn is_meant_open(lab: &Lab, call: &Call) -> bool {
+    let path = &lab.model.api.operations[lab.model.api.operation_of(call)].path;
+    let literals = path.iter().filter_map(Segment::literal);
+    let names: Vec<_> = literals.map(|word| words(word).concat()).collect();
+    let last = names.iter().rfind(|name| !name.is_empty()).cloned();
+    let is_public = names.iter().any(|name| name == "public");
+    (is_public || mentions(last.as_slice(), OPEN)) && !mentions(&names, RESTRICTED)
 }

@@ -6,6 +6,7 @@
 mod access;
 mod callers;
 pub(crate) mod injection;
+mod inquiry;
 mod reads;
 mod resources;
 mod schema;
@@ -13,6 +14,7 @@ mod traces;
 
 use std::collections::HashSet;
 
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::schema::Contract;
 use tapfuzz_infer::{Api, Part, Protocol};
@@ -21,8 +23,8 @@ use tapfuzz_traffic::Value;
 pub(crate) use self::callers::like;
 pub(crate) use self::resources::Writes;
 use crate::archive::Gain;
-use crate::lab::Lab;
-use crate::{Fault, Step, Stop};
+use crate::lab::{Lab, Suspicion};
+use crate::{Fault, Finding, Step, Stop, markers};
 
 /// A longer reply is held against its schema only if there is something new about it.
 const SHORT_REPLY: usize = 4096;
@@ -138,23 +140,58 @@ pub(crate) struct Examiner {
 impl Examiner {
     /// Does the next piece of work, and tells whether there was one.
     pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
-        let api = lab.model.api;
-        let is_plain = |operation: usize| api.operations[operation].protocol == Protocol::Rest;
         let is_due = |operation: &usize| {
             lab.tally.operations[*operation].is_seeded
                 && lab.owns(*operation)
                 && !self.examined.contains(operation)
         };
-        if let Some(operation) = (0..api.operations.len()).find(is_due) {
-            self.examined.insert(operation);
-            let seed = lab.archive.first_seed(operation);
-            if let Some(seed) = seed.filter(|s| is_plain(operation) && !api.logs_in(s.last().id)) {
-                resources::probe_deletion(lab, &seed)?;
-                self.access.probe(lab, &seed)?;
-            }
-            return Ok(true);
+        match (0..lab.model.api.operations.len()).find(is_due) {
+            Some(operation) => self.examine(lab, operation).map(|()| true),
+            None => self.resources.step(lab),
         }
-        self.resources.step(lab)
+    }
+
+    fn examine(&mut self, lab: &mut Lab, operation: usize) -> Result<(), Stop> {
+        let api = lab.model.api;
+        if self.examined.insert(operation)
+            && api.operations[operation].protocol == Protocol::Rest
+            && let Some(seed) = lab.archive.first_seed(operation)
+            && !api.logs_in(seed.last().id)
+        {
+            resources::probe_deletion(lab, &seed)?;
+            self.access.probe(lab, &seed)?;
+        }
+        Ok(())
+    }
+
+    /// Looks for the fault of an earlier run's finding.
+    pub fn revisit(&mut self, lab: &mut Lab, finding: &Finding) -> Result<(), Stop> {
+        let (mut test, mut unique) = (finding.test.clone(), Vec::new());
+        for old in &finding.unique {
+            let new = markers::fresh(old, lab.rng.random_range(0..1 << 30));
+            test.rename(old, &new);
+            unique.push(new);
+        }
+        let operation = lab.model.api.operation_of(&test.calls[finding.failing()]);
+        match &finding.proof {
+            // The grounds may have gone, as when the operation has been made public.
+            Some(Proof {
+                grounds: Some(_), ..
+            }) if lab.tally.operations[operation].is_seeded => self.examine(lab, operation),
+            Some(proof) if finding.fault.takes_probe() => {
+                let (fault, grounds) = (finding.fault, proof.grounds.clone());
+                lab.examine(
+                    Suspicion {
+                        fault,
+                        grounds,
+                        unique,
+                    },
+                    test,
+                )
+                .map(drop)
+            }
+            _ => lab.scrutinise(test),
+        }
     }
 }
 

@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use rand::RngExt;
 use tapfuzz_infer::{Call, Part, Protocol, Segment, looks_like_value, words};
-use tapfuzz_traffic::{Link, Place, Step as Way, Value};
+use tapfuzz_traffic::{Link, Place, Step as Way, Value, is_credential_name};
 
 use super::Proof;
 use super::reads::{self, Framed, after, content, is_gone, is_ok, name, relative, route};
 use crate::archive::Gain;
 use crate::lab::{Lab, Suspicion, Trial};
+use crate::rules::risk::mentions;
 use crate::{Fault, Step, Stop, Test, markers};
 
 /// How many new successes and new refusals of one operation are looked into, and without the agent
@@ -21,6 +22,9 @@ const LOOKS: u32 = 16;
 const BLIND_LOOKS: u32 = 256;
 /// How many texts of a write are tried as ones that may be anything.
 const FREE_TEXTS: usize = 4;
+/// The fields by which a thing may be deleted softly.
+const STATES: &str =
+    "status state deleted removed archived active enabled cancelled canceled trashed closed";
 
 pub(super) fn survival(steps: &[Step]) -> Option<Proof> {
     let framed = Framed::of(steps)?;
@@ -54,6 +58,17 @@ pub(super) fn probe_deletion(lab: &mut Lab, seed: &Test) -> Result<(), Stop> {
         && depth.checked_sub(1).is_some_and(names_a_thing)
         && let Some(read) = relative(lab, call, "GET", depth)
     {
+        // An earlier call may have marked it as deleted, and then this one has nothing to do.
+        if reads::maker(seed, depth - 1).is_none() {
+            let steps = lab.observe(after(seed, [&read]))?;
+            let has_state = |place: &Place| mentions(&words(place.name()), STATES);
+            if steps
+                .last()
+                .is_some_and(|read| content(read).keys().any(has_state))
+            {
+                return Ok(());
+            }
+        }
         lab.examine(Fault::Deletion, after(seed, [&read, &read, call, &read]))?;
     }
     Ok(())
@@ -124,7 +139,10 @@ pub(super) fn side_effect(steps: &[Step]) -> Option<Proof> {
         "DELETE" => framed.change().filter(|_| is_gone(read))?,
         _ => {
             let (field, text) = echo(write, framed.first(), read)?;
-            format!("has its {field}, {}", Value::String(text).to_json())
+            match is_credential_name(&field) {
+                true => format!("has its {field}"),
+                false => format!("has its {field}, {}", Value::String(text).to_json()),
+            }
         }
     };
     Some(Proof {

@@ -2,7 +2,7 @@
 
 use tapfuzz_infer::Protocol;
 use tapfuzz_infer::schema::{Breach, Contract};
-use tapfuzz_traffic::{Limits, Value};
+use tapfuzz_traffic::{Limits, Value, is_credential_name};
 
 use super::Proof;
 use crate::Step;
@@ -25,10 +25,9 @@ pub(super) fn proofs(contract: &Contract, step: &Step) -> Vec<Proof> {
             way if way.is_empty() || way.starts_with('[') => format!("body{way}"),
             way => format!("body.{way}"),
         };
-        let words = match body
-            .get(&breach.place)
-            .filter(|value| value.text().is_some())
-        {
+        let is_shown =
+            |value: &&Value| value.text().is_some() && !breach.place.keys().any(is_credential_name);
+        let words = match body.get(&breach.place).filter(is_shown) {
             Some(value) => format!("in the {status}, {at} {rule}: {}", value.to_json()),
             None => format!("in the {status}, {at} {rule}"),
         };
