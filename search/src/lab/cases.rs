@@ -74,6 +74,18 @@ impl Cases {
         calls.cloned().collect()
     }
 
+    /// Whether a case has the same exception from the same line, though only one of the two came of
+    /// a reply that was a failure.
+    fn has_twin(&self, cause: &Cause, step: &Step) -> bool {
+        let thrown = step.thrown.as_ref().filter(|thrown| thrown.frame.is_some());
+        self.all.iter().any(|case| {
+            let pair = thrown.zip(case.finding.exception.as_ref());
+            case.cause.fault == cause.fault
+                && case.cause.class != cause.class
+                && pair.is_some_and(|(new, old)| new.class == old.class && new.frame == old.frame)
+        })
+    }
+
     fn name(&mut self) {
         for case in &mut self.all {
             let (finding, class) = (&mut case.finding, &case.cause.class);
@@ -195,6 +207,9 @@ impl Lab<'_> {
                 .is_some_and(|valid| differences(call, &valid).is_empty())
         {
             cause.blame_replies(steps);
+        }
+        if step.was_upset() && self.triage.cases.has_twin(&cause, step) {
+            return None;
         }
         let changed = self.changed_literals(&step.sent);
         let is_stray = changed

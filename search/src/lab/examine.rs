@@ -45,7 +45,7 @@ impl Lab<'_> {
         self.judge(fresh, &observation, Gain::Nearer)
     }
 
-    /// Like [`Lab::observe`], but the test is judged for the suspected fault alone, unless it ends the app.
+    /// Like [`Lab::observe`], and the test is judged for the suspected fault too.
     pub fn examine(
         &mut self,
         suspicion: impl Into<Suspicion>,
@@ -62,21 +62,18 @@ impl Lab<'_> {
         let mut fresh = self.freshen(&test);
         fresh.unique.extend(unique);
         let observation = self.execute(&fresh.test)?;
-        if observation
-            .steps
-            .iter()
-            .filter_map(Fault::of)
-            .any(Fault::is_dear)
-        {
-            self.judge(fresh, &observation, Gain::Nothing)?;
-            return Ok(Vec::new());
-        }
         let moment = self.moment(observation.life);
+        // The failure that a marker causes is no second fault.
+        let mut faults = observation.steps.iter().filter_map(Fault::of);
+        let is_judged = !fault.is_injection() || faults.any(Fault::is_dear);
+        if is_judged {
+            self.judge(fresh.clone(), &observation, Gain::Nothing)?;
+        }
         replies::adopt(&mut fresh.test, &observation.steps);
         let has_written = observation.steps.iter().any(Step::may_have_written);
         let steps = whole(observation.steps, &test);
         let proof = oracles::proofs(fault, &steps, None).pop();
-        if has_written || proof.is_some() {
+        if !is_judged && (has_written || proof.is_some()) {
             self.record(&fresh.test)?;
         }
         if let Some(proof) = proof.map(|proof| Proof { grounds, ..proof })

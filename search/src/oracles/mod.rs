@@ -124,8 +124,9 @@ pub(crate) fn contract(api: &Api, steps: &[Step], gain: Gain) -> Option<Contract
     (is_worth_it && is_natural(steps)).then_some(contract)
 }
 
+/// A third party's stand-in remembers nothing, and says what the real one may never say.
 fn is_natural(steps: &[Step]) -> bool {
-    let is_staged = |step: &Step| step.was_upset() || step.sent.part(Part::Rows).is_some();
+    let is_staged = |step: &Step| !step.replies.is_empty() || step.sent.part(Part::Rows).is_some();
     !steps.iter().any(is_staged)
 }
 
