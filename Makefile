@@ -23,7 +23,7 @@ test-java:
 
 test-rust:
 	scripts/databases install
-	cargo test --workspace --locked
+	cargo test --workspace --locked --no-fail-fast
 
 lint: lint-rust lint-others
 

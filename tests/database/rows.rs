@@ -33,7 +33,7 @@ impl Stores {
             });
         let bench = Bench::new(&entries.collect::<Vec<_>>());
         // These tests are about what a search reaches, so its findings are not worth a restart.
-        bench.write("tapfuzz.toml", "[fuzz]\noff = ['confirmation']");
+        bench.write("tapfuzz.toml", "[fuzz]\noff = ['confirmation', 'suite']");
         let java = [
             "java",
             "-XX:TieredStopAtLevel=1",
@@ -100,8 +100,10 @@ impl Stores {
 
     #[track_caller]
     fn solves_none_without_rows(&self, flags: &str) {
-        self.bench
-            .write("tapfuzz.toml", "[fuzz]\noff = ['confirmation', 'rows']");
+        self.bench.write(
+            "tapfuzz.toml",
+            "[fuzz]\noff = ['confirmation', 'suite', 'rows']",
+        );
         let solved = self.search(1, flags);
         assert!(!self.printed("case ").is_empty());
         assert_eq!(solved, BTreeSet::new());

@@ -7,7 +7,7 @@ use crate::support::{Bench, call, get};
 
 /// Runs a search, and tells whether it found anything.
 fn finds(bench: &Bench, calls: u32, seed: u32, off: &str) -> bool {
-    bench.write("tapfuzz.toml", &format!("[fuzz]\noff = [{off}]"));
+    bench.write("tapfuzz.toml", &format!("[fuzz]\noff = ['suite', {off}]"));
     let words = format!("fuzz app.har --target URL --calls {calls} --seed {seed}");
     let run = bench.run(&words, &[]);
     assert!(matches!(run.code, Some(0 | 1)), "{}", run.stderr);
@@ -188,7 +188,7 @@ fn the_values_of_two_enums_are_combined() {
     let seen = bench.serve(|_| reply(200, "{}"));
     let combinations = |off: &str| {
         let before = seen.all().len();
-        bench.write("tapfuzz.toml", &format!("[fuzz]\noff = [{off}]"));
+        bench.write("tapfuzz.toml", &format!("[fuzz]\noff = ['suite', {off}]"));
         bench
             .run("fuzz api.json --target URL --calls 200 --seed 1", &[])
             .exits(0);

@@ -131,7 +131,6 @@ fn a_login_on_another_origin_is_made_only_when_named_and_again_on_expiry() {
         ),
         authorised(get("/items?page=1")),
     ]);
-    bench.write("tapfuzz.toml", "fuzz.off = ['suite']");
     let uses = Arc::new(AtomicU32::new(0));
     let token = |uses: &AtomicU32| format!("live-{}", uses.load(Ordering::SeqCst) / 60);
     let counted = uses.clone();

@@ -46,7 +46,7 @@ fn the_walk_sends_twins_and_the_near_misses_of_known_and_learned_formats() {
     let sent = |off: &str| -> Vec<Value> {
         let bench = Bench::new(&(0..8).map(order).collect::<Vec<_>>());
         let seen = bench.serve(|_| reply(200, "{}"));
-        bench.write("tapfuzz.toml", &format!("[fuzz]\noff = [{off}]"));
+        bench.write("tapfuzz.toml", &format!("[fuzz]\noff = ['suite', {off}]"));
         bench.run(FUZZ, &[]).exits(0);
         seen.all().iter().map(|request| request.json()).collect()
     };

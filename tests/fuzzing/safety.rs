@@ -147,7 +147,6 @@ fn a_remote_target_needs_permission_and_keeps_its_own_data() {
         call("POST /teams/blue/close", Value::Null, json!({})),
         call("PUT /settings", json!({"open": true}), json!({})),
     ]);
-    bench.write("tapfuzz.toml", "fuzz.off = ['suite']");
     let listener = TcpListener::bind((REMOTE, 80)).unwrap();
     let seen = serve(listener, |_| {
         reply(200, json!({"id": 900, "customerId": 5}))

@@ -12,7 +12,6 @@ const THINGS: [&str; 4] = ["pens", "cups", "hats", "maps"];
 #[test]
 fn shards_share_the_operations_and_their_merger_has_each_fault_once() {
     let bench = Bench::new(&THINGS.map(|thing| get(&format!("/{thing}?n=5"))));
-    bench.write("tapfuzz.toml", "fuzz.off = ['suite']");
     let seen = bench.serve(
         |request| match (request.route(), request.line.split("n=").nth(1)) {
             ("GET /pens" | "GET /cups", Some("0")) => reply(500, "{}"),

@@ -123,6 +123,8 @@ impl Bench {
             port: free_port(),
         };
         bench.write("app.har", &json!({"log": {"entries": entries}}).to_string());
+        // Trying the generated tests takes long, and has tests of its own.
+        bench.write("tapfuzz.toml", "fuzz.off = ['suite']");
         bench
     }
 

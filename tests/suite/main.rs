@@ -174,6 +174,7 @@ fn method<'a>(source: &'a str, name: &str) -> &'a str {
 #[test]
 fn the_generated_suite_passes_and_sends_what_the_run_sent() {
     let bench = Bench::new(&recording());
+    bench.write("tapfuzz.toml", "");
     fuzz(&bench, 400)
         .exits(1)
         .prints("tests: tapfuzz-out/tests");
@@ -262,6 +263,7 @@ fn the_generated_suite_passes_and_sends_what_the_run_sent() {
 #[test]
 fn a_new_run_sets_its_own_files_aside_and_leaves_the_users() {
     let bench = Bench::new(&[get("/echo/a")]);
+    bench.write("tapfuzz.toml", "");
     let _app = start_alone(&bench);
     let fuzz = || {
         bench

@@ -133,7 +133,7 @@ fn other_jdks_have_the_same_sinks_and_each_fault_can_be_switched_off() {
     for (jdk, ignored) in others.chain([(None, &[PATH, HOST][..])]) {
         let (bench, app) = sinks(WITHOUT_JPA, jdk);
         // With no restore, what one test stores is met by others.
-        let off = [ignored, &["confirmation"]].concat();
+        let off = [ignored, &["confirmation", "suite"]].concat();
         let config = format!("[fuzz]\noff = {off:?}\n[agent]\noff = ['database']");
         bench.write("tapfuzz.toml", &config);
         let ran = bench.run("fuzz app.har --target URL --seed 1 --calls 700", &app);

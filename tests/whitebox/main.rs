@@ -16,7 +16,7 @@ use support::is_thorough;
 const QUICK_CALLS: u32 = 600;
 
 /// These tests are about what a search reaches, so its findings are not worth a restart.
-const UNCONFIRMED: &str = "[fuzz]\noff = ['confirmation']";
+const UNCONFIRMED: &str = "[fuzz]\noff = ['confirmation', 'suite']";
 
 /// The budget for all the cases of one app together.
 fn calls() -> u32 {

@@ -100,7 +100,7 @@ fn with_no_recording_each_reply_is_built_from_how_the_app_reads_it() {
     }
 
     let bench = session(&all.collect::<Vec<_>>(), &[]);
-    bench.write("tapfuzz.toml", "[fuzz]\noff = ['replies']");
+    bench.write("tapfuzz.toml", "[fuzz]\noff = ['replies', 'suite']");
     let ran = bench.run(
         "fuzz app.har --target URL --calls 350 --seed 1",
         &app("java", &bench),
