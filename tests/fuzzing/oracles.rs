@@ -218,7 +218,7 @@ impl Served {
         bench.write("users.yaml", USERS);
         let calls = match bug {
             "lost" => 2500,
-            "" | "half" | "trace" | "text for stars" => 1500,
+            "" | "half" | "trace" => 1500,
             // These show with the recorded values.
             _ => 700,
         };

@@ -159,6 +159,11 @@ impl Examiner {
             && let Some(seed) = lab.archive.first_seed(operation)
             && !api.logs_in(seed.last().id)
         {
+            // A recording may never read what it has written.
+            if let Some(read) = reads::nearest(lab, seed.last()).filter(|_| !seed.last().is_safe())
+            {
+                lab.observe(reads::after(&seed, [seed.last(), &read]))?;
+            }
             resources::probe_deletion(lab, &seed)?;
             self.access.probe(lab, &seed)?;
         }

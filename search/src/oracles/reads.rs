@@ -57,6 +57,12 @@ pub(super) fn relative(lab: &Lab, call: &Call, method: &str, depth: usize) -> Op
     Some(found)
 }
 
+/// The read of what a call's path names, or else of what that belongs to.
+pub(super) fn nearest(lab: &Lab, call: &Call) -> Option<Call> {
+    let mut depths = (1..=route(call).len()).rev();
+    depths.find_map(|depth| relative(lab, call, "GET", depth))
+}
+
 /// The calls that prepare for the last one of `test`, and then these.
 pub(super) fn after<'a>(test: &'a Test, calls: impl IntoIterator<Item = &'a Call>) -> Test {
     let preparation = &test.calls[..test.calls.len() - 1];

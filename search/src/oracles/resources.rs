@@ -258,8 +258,7 @@ impl Probes {
 
     fn probe_refusal(&mut self, lab: &mut Lab, test: &Test) -> Result<(), Stop> {
         let mut write = test.last().clone();
-        let mut depths = (1..=route(&write).len()).rev();
-        let read = depths.find_map(|depth| relative(lab, &write, "GET", depth));
+        let read = reads::nearest(lab, &write);
         let Some(read) = read.filter(|_| lab.model.looks_for(Fault::FailedWrite)) else {
             return Ok(());
         };
