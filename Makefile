@@ -1,12 +1,13 @@
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 MVN := mvn --batch-mode --quiet
 
-.PHONY: help demo test test-java test-rust lint lint-rust lint-others bench dist shop
+.PHONY: help demo test test-thorough test-java test-rust lint lint-rust lint-others bench dist shop
 
 help:
 	@echo 'scripts/setup  installs what the targets below need'
 	@echo 'make demo      records a session against the demo shop, fuzzes it and replays the findings'
-	@echo 'make test      runs all Rust and Java tests'
+	@echo 'make test      runs the Rust and Java tests'
+	@echo 'make test-thorough  adds the slow ones, more seeds and the searches with a feature off'
 	@echo 'make lint      checks format and warnings of all Rust, Java and shell'
 	@echo 'make bench     builds tapfuzz and $(RELEASE)/tapfuzz-bench; see bench/README.md'
 	@echo 'make dist      packs tapfuzz into an archive under target/dist'
@@ -16,6 +17,12 @@ demo: shop
 	scripts/demo $(RELEASE)/tapfuzz
 
 test: test-java test-rust
+
+# The recorder's ignored tests need other people's tools; .ci/run installs those and runs them.
+test-thorough: test-java
+	scripts/databases install
+	TAPFUZZ_TEST_THOROUGH=1 cargo test --workspace --locked --no-fail-fast
+	cargo test --workspace --locked --test whitebox --test database --test fuzzing -- --ignored
 
 test-java:
 	$(MVN) --file jvm-agent/java/pom.xml verify

@@ -139,6 +139,7 @@ fn every_other_end_of_a_run_puts_the_database_back() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn a_migration_at_start_up_stays() {
     let mut run = Run::new(Engine::PostgreSql);
     run.server.sql("INSERT INTO audit VALUES ('started')");

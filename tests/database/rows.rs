@@ -159,6 +159,7 @@ fn a_database_that_is_only_read_gives_its_keys() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn rows_keep_to_entities_but_for_a_few() {
     let stores = Stores::new(
         &format!("{MEMORY} jpa"),

@@ -54,6 +54,7 @@ fn a_large_schema_is_refused() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn a_large_entry_is_refused() {
     let recording = bomb(r#"{"log":{"entries":[{"comment":""#);
     refuses("large.har.gz", &*recording, "limits.har_entry");

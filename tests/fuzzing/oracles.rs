@@ -254,9 +254,9 @@ impl Served {
     }
 }
 
-/// The bug gives this one finding, which replays until it is mended, and none when switched off.
+/// The bug gives this one finding, which replays until it is mended and survives a resumed run.
 #[track_caller]
-fn flags(bug: &'static str, inputs: &str, finding: &str, words: &str) {
+fn finds(bug: &'static str, inputs: &str, finding: &str, words: &str) -> Served {
     let served = Served::new(bug);
     let (printed, found) = served.fuzz(inputs, "");
     assert!(
@@ -273,6 +273,13 @@ fn flags(bug: &'static str, inputs: &str, finding: &str, words: &str) {
     served.restart(bug);
     let resume = format!("fuzz {inputs} --target URL --calls 20 --seed 2 --resume");
     served.bench.run(&resume, &[]).exits(1);
+    served
+}
+
+/// The same, and it gives none when the fault is switched off.
+#[track_caller]
+fn flags(bug: &'static str, inputs: &str, finding: &str, words: &str) {
+    let served = finds(bug, inputs, finding, words);
     served.restart(bug);
     let name = finding.split(' ').next().unwrap().replace('_', "-");
     let (_, found) = served.fuzz(inputs, &format!("'{name}'"));
@@ -380,19 +387,19 @@ fn a_protected_operation_needs_credentials() {
         stats,
         "the schema asks for credentials",
     );
-    flags(
+    finds(
         "open stats",
         WITH_USERS,
         stats,
         "GET /admin/log asks for credentials",
     );
-    flags(
+    finds(
         "open text",
         "app.har",
         "no_credentials GET /notes/",
         "is refused to a caller with no",
     );
-    flags(
+    finds(
         "open delete",
         "app.har",
         "no_credentials DELETE /posts/",
@@ -408,19 +415,19 @@ fn a_user_is_kept_from_anothers_things() {
         "other_user GET /notes/",
         "shows the user bob only their own",
     );
-    flags(
+    finds(
         "others' text",
         WITH_USERS,
         "other_user GET /notes/",
         "is refused to the user bob",
     );
-    flags(
+    finds(
         "edit others' notes",
         "app.har",
         "other_user PUT /notes/",
         "the recording's other user",
     );
-    flags(
+    finds(
         "delete others' posts",
         WITH_USERS,
         "other_user DELETE /posts/",

@@ -71,7 +71,7 @@ impl Run {
 }
 
 /// A quick run checks only these groups with their feature off, as each check starts a JVM.
-const ALWAYS_CONTRASTED: [&str; 4] = ["strings", "regex", "inputs", "json"];
+const ALWAYS_CONTRASTED: [&str; 2] = ["strings", "json"];
 
 fn needs(group: &str, features: &[&str]) {
     for seed in seeds() {

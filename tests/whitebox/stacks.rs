@@ -71,6 +71,7 @@ fn spring_boot_4_with_kotlin_and_virtual_threads_on_jdk_25() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn webflux_from_a_shell_script() {
     let app = java(None, fixture_jar("stacks/webflux", None));
     let script = ["sh", "-c", r#""$@" & wait"#, "script"].map(str::to_owned);
@@ -80,6 +81,7 @@ fn webflux_from_a_shell_script() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn dropwizard() {
     let app = java(None, fixture_jar("stacks/dropwizard", None));
     let config = fixture("stacks/dropwizard/config.yml")
@@ -93,6 +95,7 @@ fn dropwizard() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn started_by_maven() {
     fixture_jar("stacks/boot2", None);
     let pom = fixture("stacks/boot2/pom.xml").display().to_string();
