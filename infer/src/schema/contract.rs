@@ -13,7 +13,10 @@ const MOST: usize = 8;
 
 /// The schema of one reply's JSON.
 #[derive(Clone, Debug)]
-pub struct Contract(Schema);
+pub struct Contract {
+    pub status: u16,
+    schema: Schema,
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Breach {
@@ -34,14 +37,17 @@ impl Endpoint {
     pub fn contract(&self, status: u16) -> Option<Contract> {
         let (media, schema) = self.replies.get(&status)?.as_ref()?;
         let is_file = schema.format.as_deref() == Some("binary");
-        ((bodies::is_json(media) || media == "*/*") && !is_file).then(|| Contract(schema.clone()))
+        ((bodies::is_json(media) || media == "*/*") && !is_file).then(|| Contract {
+            status,
+            schema: schema.clone(),
+        })
     }
 }
 
 impl Contract {
     /// As an OpenAPI document of one reply, for [`Contract::read`].
     pub fn write(&self) -> Value {
-        export::contract(&self.0)
+        export::contract(self.status, &self.schema)
     }
 
     pub fn read(document: &Value) -> Result<Contract> {
@@ -52,14 +58,17 @@ impl Contract {
             &mut |_| bail!("it has to be whole"),
             &mut drop,
         )?;
-        let first = document.endpoints.first().and_then(|one| one.contract(200));
+        let first = document
+            .endpoints
+            .first()
+            .and_then(|one| one.contract(*one.replies.keys().next()?));
         first.context("it describes no reply")
     }
 
     /// Formats are not checked, and neither is that a value fits only one branch of `oneOf`.
     pub fn breaches(&self, body: &Value) -> Vec<Breach> {
         let mut inspection = Inspection::default();
-        inspection.part(&self.0, body, "", false);
+        inspection.part(&self.schema, body, "", false);
         inspection.found
     }
 }
@@ -166,12 +175,21 @@ impl Inspection {
         if !matches!(value, Value::Object(_)) {
             return;
         }
-        for name in &schema.required {
-            if value.field(name).is_none() && !outermost.hides(name) {
-                let subject = format!("{subject}.{name}");
-                self.below(Step::Key(name.clone()), |own| {
-                    own.note(&subject, "is missing".into(), false)
-                });
+        let is_missing = |name: &&String| value.field(name).is_none() && !outermost.hides(name);
+        match schema
+            .required
+            .iter()
+            .filter(is_missing)
+            .collect::<Vec<_>>()[..]
+        {
+            [] => {}
+            [name] => self.below(Step::Key(name.clone()), |own| {
+                own.note(&format!("{subject}.{name}"), "is missing".into(), false)
+            }),
+            // That is some other kind of object, and one fault.
+            ref names => {
+                let names: Vec<_> = names.iter().map(|name| name.as_str()).collect();
+                return self.note(subject, format!("lacks {}", names.join(", ")), false);
             }
         }
         for (name, field) in value.fields() {
@@ -230,11 +248,11 @@ fn broken_rule(schema: &Declared, value: &Value) -> Option<String> {
 mod tests {
     use super::*;
 
-    const DOCUMENT: &str = r##"{"openapi":"3.0.3","paths":{"/":{"get":{"responses":{"200":{"content":
+    const DOCUMENT: &str = r##"{"openapi":"3.0.3","paths":{"/":{"get":{"responses":{"201":{"content":
         {"application/json":{"schema":{"type":"array","items":{"$ref":"#/components/schemas/Pet"}}}}}}}}},
         "components":{"schemas":{
         "Pet":{"type":"object","required":["id","secret"],"properties":{
-            "id":{"type":"integer","minimum":1},"secret":{"type":"string","writeOnly":true},
+            "id":{"type":"integer","minimum":1,"readOnly":true},"secret":{"type":"string","writeOnly":true},
             "name":{"type":"string","maxLength":3},"note":{"type":"string","nullable":true},
             "friend":{"nullable":true,"allOf":[{"$ref":"#/components/schemas/Pet"}]},
             "size":{"oneOf":[{"type":"integer"},{"type":"number"},{"type":"string","enum":["xl"]}]},
@@ -249,6 +267,7 @@ mod tests {
         let contract = Contract::read(&json(DOCUMENT)).unwrap();
         let found = contract.breaches(&json(body));
         let again = Contract::read(&contract.write()).unwrap();
+        assert_eq!(again.status, 201);
         assert_eq!(found, again.breaches(&json(body)));
         let tell = |b: &Breach| format!("{} {} at {}", b.subject, b.rule, b.place);
         found.iter().map(tell).collect()

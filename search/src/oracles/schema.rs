@@ -10,7 +10,8 @@ use crate::Step;
 pub(super) fn proofs(contract: &Contract, step: &Step) -> Vec<Proof> {
     let is_json = |media: String| media.ends_with("/json") || media.ends_with("+json");
     let reply = step.reply().filter(|reply| {
-        step.error.is_none()
+        reply.status == contract.status
+            && step.error.is_none()
             && !crate::rpc::is_batch(&step.sent)
             && !reply.body.truncated
             && reply.headers.media_type().is_some_and(is_json)

@@ -17,6 +17,8 @@ pub(super) struct Components {
     by_target: HashMap<(usize, usize), String>,
     unwritten: Vec<(String, &'static Target)>,
     written: Vec<(String, Node)>,
+    /// No request is described, so a field that only replies have may be required.
+    is_for_replies: bool,
 }
 
 fn pointer(name: &str) -> String {
@@ -24,6 +26,13 @@ fn pointer(name: &str) -> String {
 }
 
 impl Components {
+    pub fn for_replies() -> Components {
+        Components {
+            is_for_replies: true,
+            ..Components::default()
+        }
+    }
+
     /// A reference to `schema`, which gets a name like `name`.
     pub fn add(&mut self, name: &str, schema: Node) -> Node {
         let name = unique(name, &mut self.names);
@@ -108,6 +117,7 @@ impl Components {
             .map(|(p, field)| (&p.source, self.declared(field)))
             .collect();
         // To a JSON Schema validator, a field that is required is so in requests and replies alike.
+        let is_for_replies = self.is_for_replies;
         let is_one_way = |name: &str| {
             let fields = schema
                 .certain()
@@ -115,7 +125,7 @@ impl Components {
                 .filter_map(|one| one.properties.get(name));
             fields
                 .flat_map(|field| field.certain())
-                .any(|field| field.read_only || field.write_only)
+                .any(|field| (field.read_only && !is_for_replies) || field.write_only)
         };
         let required = schema.required.iter().map(String::as_str);
         let required: IndexSet<_> = required.filter(|name| !is_one_way(name)).collect();

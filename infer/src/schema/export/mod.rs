@@ -66,9 +66,9 @@ fn info(apis: &[&Api]) -> Node {
 }
 
 /// A document of one operation, whose reply has this schema.
-pub(super) fn contract(schema: &Declared) -> Value {
-    let mut components = Components::default();
-    let way = "paths / get responses 200 content application/json schema";
+pub(super) fn contract(status: u16, schema: &Declared) -> Value {
+    let mut components = Components::for_replies();
+    let way = format!("paths / get responses {status} content application/json schema");
     let wrap = |inner, name| Node::new().set(name, inner);
     let paths = way.rsplit(' ').fold(components.declared(schema), wrap);
     let schemas = Node::new().set("schemas", components.finish());
