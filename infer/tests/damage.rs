@@ -100,19 +100,16 @@ fn a_damaged_recording_is_read_or_refused() {
 fn a_damaged_schema_is_read_or_refused() {
     let own = "tests/fuzzing/schemas/constraints.yaml";
     let mut samples = samples(own, &["openapi", "openrpc"]);
-    let as_json = |sample: &Vec<u8>| {
-        let tree: serde_json::Value = serde_saphyr::from_slice(sample).ok()?;
-        Some(tree.to_string().into_bytes())
-    };
-    samples.extend(samples.clone().iter().filter_map(as_json));
-    withstands(&samples, |bytes| {
-        let (location, limits) = ("file:///api".parse().unwrap(), Limits::default());
-        let load = &mut |_: &_| anyhow::bail!("no such file");
-        let Ok(document) = Document::parse(bytes, &location, &limits, load, &mut drop) else {
-            return false;
-        };
-        let mut api = Api::default();
-        document.add_to(&mut api, None, &mut drop);
-        Export::openapi(&[&api], &mut drop).to_json().is_ok()
-    });
+    let exported = samples.iter().filter_map(|sample| export(sample));
+    samples.extend(exported.map(String::into_bytes).collect::<Vec<_>>());
+    withstands(&samples, |bytes| export(bytes).is_some());
+}
+
+fn export(schema: &[u8]) -> Option<String> {
+    let (location, limits) = ("file:///api".parse().unwrap(), Limits::default());
+    let load = &mut |_: &_| anyhow::bail!("no such file");
+    let document = Document::parse(schema, &location, &limits, load, &mut drop).ok()?;
+    let mut api = Api::default();
+    document.add_to(&mut api, None, &mut drop);
+    Export::openapi(&[&api], &mut drop).to_json().ok()
 }

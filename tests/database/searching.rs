@@ -57,7 +57,9 @@ fn faults_that_need_several_calls_are_found_and_replayed() {
         replay.stdout
     );
 
-    bench.write("tapfuzz.toml", "[agent]\noff = ['database']");
+    // Each restart would begin at 1 again.
+    let config = "agent.off = ['database']\nfuzz.off = ['confirmation', 'suite']";
+    bench.write("tapfuzz.toml", config);
     run(&bench, &FUZZ.replace("700", "60"));
     assert_eq!(firsts(&bench), 1);
 }
