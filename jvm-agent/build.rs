@@ -1,8 +1,8 @@
-//! Builds the agent's jar with Maven and its native library with Cargo, for the `embed` feature.
+//! Builds the agent's jar with Maven, around its native library from Cargo, for the `embed` feature.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::{env, fs};
 
 const ADVICE: &str = "The JVM agent needs a JDK (8 or newer) and Maven (3.6.3 or newer) to build. \
     Install them, or pass --no-default-features to cargo for a tapfuzz that fuzzes black-box only.";
@@ -24,10 +24,9 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    match jar(&out).and_then(|jar| Ok((jar, native_library(&out)?))) {
-        Ok((jar, library)) => {
+    match native_library(&out).and_then(|library| jar(&out, &library)) {
+        Ok(jar) => {
             println!("cargo::rustc-env=TAPFUZZ_AGENT_JAR={}", jar.display());
-            println!("cargo::rustc-env={PREBUILT}={}", library.display());
             ExitCode::SUCCESS
         }
         Err(error) => {
@@ -37,8 +36,12 @@ fn main() -> ExitCode {
     }
 }
 
-fn jar(out: &Path) -> Result<PathBuf, String> {
+fn jar(out: &Path, library: &Path) -> Result<PathBuf, String> {
     let directory = out.join("java");
+    let resources = directory.join("native");
+    fs::create_dir_all(&resources)
+        .and_then(|()| fs::write(resources.join("native-library"), fs::read(library)?))
+        .map_err(|cause| format!("Cannot copy {}: {cause}", library.display()))?;
     run(Command::new("mvn")
         .args(["--batch-mode", "--quiet", "--file", "java/pom.xml"])
         .arg("-Dmaven.test.skip=true")

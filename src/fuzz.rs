@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
 use tapfuzz_report::{Directory, headline};
-use tapfuzz_search::execution::{Budget, Runner};
+use tapfuzz_search::execution::{Budget, Copies, Runner};
 use tapfuzz_search::{Event, Executor, Options, Rules, Shard, Stop, Technique, Wishes, search};
 use tapfuzz_traffic::printable;
 
@@ -39,6 +39,10 @@ pub struct Args {
     /// Keep this many tests in flight. A black-box run then no longer repeats itself exactly
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
+    /// Search with this many copies of the app, each on its own {port}. A run then no longer repeats itself exactly
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=64))]
+    #[arg(conflicts_with_all = ["jobs", "reset_db", "rate"])]
+    copies: u16,
     /// Never call these operations, as in 'DELETE /users/*' or 'admin.*' (repeatable)
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
@@ -71,21 +75,22 @@ pub struct Settings {
 }
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
-    let target = args.reach.target()?;
-    let (mut api, late) = inputs::for_target(
-        &args.files,
-        &args.host,
-        target.url(),
-        &args.reach.trust,
-        config,
-    )?;
+    ensure!(
+        args.copies == 1 || args.reach.has_free_port(),
+        "--copies needs {{port}} in --target and in the command, as in \
+         --target http://localhost:{{port}} -- java -jar app.jar --server.port={{port}}"
+    );
+    let reach = args.reach.placed()?;
+    let target = reach.target()?;
+    let (mut api, late) =
+        inputs::for_target(&args.files, &args.host, target.url(), &reach.trust, config)?;
     let budget = Budget {
         time: args.time.or(args.calls.is_none().then_some(DEFAULT_TIME)),
         calls: args.calls,
     };
     let out = Directory::open(&args.out, args.baseline.as_deref())?;
-    let launch = args.reach.launch();
-    let mut setup = args.reach.setup(config, out.log())?;
+    let launch = reach.launch();
+    let mut setup = reach.setup(config, out.log())?;
     setup.jobs = args.jobs.into();
     let mocks = setup.mocks.as_mut();
     let recorded = mocks.map(|mocks| third_parties::add_session(mocks, &args.files, &api, config));
@@ -112,7 +117,9 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     };
 
     ensure!(
-        !args.files.is_empty() || !(setup.command.is_empty() || setup.black_box),
+        !args.files.is_empty()
+            || setup.listening.is_some()
+            || !(setup.command.is_empty() || setup.black_box),
         "nothing tells what to call; give a recording or a schema as FILE, \
          or the command of a JVM app after --"
     );
@@ -122,7 +129,16 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             out.log().display()
         ));
     }
+    let copy = |number| -> Result<_> {
+        let log = out.log().with_file_name(format!("app-{number}.log"));
+        let mut copy = args.reach.placed()?.setup(config, log)?;
+        copy.mocks.clone_from(&setup.mocks);
+        Ok(copy)
+    };
+    let copies = (2..=args.copies).map(copy).collect::<Result<_>>()?;
+    let copies = Copies::start(copies, &api.login);
     let mut runner = Runner::start(setup, api.login.clone(), budget).map_err(failure)?;
+    runner.add_copies(copies).map_err(failure)?;
     late.add_to(&mut api, runner.routes())?;
     ensure!(
         !args.files.is_empty() || !api.operations.is_empty(),

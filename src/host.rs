@@ -48,7 +48,7 @@ enum Order {
 }
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
-    let mut setup = args.reach.setup(config, args.log)?;
+    let mut setup = args.reach.placed()?.setup(config, args.log)?;
     let interrupt = setup.interrupt.clone();
     let (sender, lines) = mpsc::channel();
     let at_end = interrupt.clone();

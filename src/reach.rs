@@ -1,9 +1,10 @@
 //! The flags by which `fuzz`, `replay` and `host` reach the app.
 
 use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,7 @@ use jiff::SignedDuration;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tapfuzz_report::Launch;
 use tapfuzz_search::Technique;
-use tapfuzz_search::execution::{Auth, Scope, Setup, header, read_users};
+use tapfuzz_search::execution::{Auth, Listening, Scope, Setup, header, read_users};
 
 use crate::config::Config;
 use crate::third_parties;
@@ -21,11 +22,14 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// From one call to the next, for a target that is not on loopback.
 const REMOTE_PACE: Duration = Duration::from_millis(100);
 const MAX_REPLY: usize = 16 << 20;
+const PORT: &str = "{port}";
+const TOKEN: &str = "TAPFUZZ_AGENT_TOKEN";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(skip)]
+#[command(group = clap::ArgGroup::new("watched").args(["command", "agent"]))]
 pub struct Args {
-    /// Where the app answers. A path here goes before recorded paths that lack it
+    /// Where the app answers. A path here goes before recorded paths that lack it. {port} here and in CMD is a free port
     #[arg(long, value_name = "URL")]
     target: String,
     /// Allow a target that is not on loopback
@@ -52,7 +56,7 @@ pub struct Args {
     /// Wait until this URL or path answers below 400 [default: any answer of the target]
     #[arg(long, value_name = "URL")]
     ready: Option<String>,
-    /// How long to wait for the app [default: 2m with CMD or --ready, else not at all]
+    /// How long to wait for the app [default: 2m with CMD, --agent or --ready, else not at all]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     ready_timeout: Option<Duration>,
     /// A package of the app's own code (repeatable) [default: found from the main class]
@@ -64,20 +68,80 @@ pub struct Args {
     )]
     package: Vec<String>,
     /// Restore and fill a database that is not in memory too. It is saved first, and put back at the end
-    #[arg(long, requires = "command", conflicts_with = "black_box")]
+    #[arg(long, requires = "watched", conflicts_with = "black_box")]
     reset_db: bool,
     /// Answer the app's calls to third parties from this recording, and vary the replies (repeatable)
     #[arg(long, value_name = "FILE", requires = "command")]
     mock: Vec<PathBuf>,
+    /// Use the agent of an app that you have started, with the secret in TAPFUZZ_AGENT_TOKEN; see `agent`
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["black_box", "package", "mock"])]
+    agent: Option<String>,
     /// Start CMD without the JVM agent
     #[arg(long)]
     black_box: bool,
     /// The command that starts the app
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
+    /// What `{port}` has become.
+    #[arg(skip)]
+    port: Option<String>,
 }
 
 impl Args {
+    /// These flags for one copy of the app, with a free port for each `{port}`.
+    pub fn placed(&self) -> Result<Args> {
+        static TAKEN: Mutex<Vec<u16>> = Mutex::new(Vec::new());
+        let mut placed = self.clone();
+        if !self.has_free_port() {
+            return Ok(placed);
+        }
+        let has_port = |word: &OsString| word.to_string_lossy().contains(PORT);
+        ensure!(
+            self.command.iter().any(has_port),
+            "--target has {PORT}, so the command after -- needs it too, as in --server.port={PORT}"
+        );
+        let mut taken = TAKEN.lock().expect("nothing panics with it");
+        let port = loop {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
+            let port = listener.context("no port is free")?.local_addr()?.port();
+            if !taken.contains(&port) {
+                taken.push(port);
+                break placed.port.insert(port.to_string()).as_str();
+            }
+        };
+        for text in placed.ready.iter_mut().chain([&mut placed.target]) {
+            *text = text.replace(PORT, port);
+        }
+        for word in &mut placed.command {
+            if let Some(text) = word.to_str() {
+                *word = text.replace(PORT, port).into();
+            }
+        }
+        Ok(placed)
+    }
+
+    pub fn has_free_port(&self) -> bool {
+        self.target.contains(PORT)
+    }
+
+    fn listening(&self) -> Result<Option<Listening>> {
+        let Some(address) = &self.agent else {
+            return Ok(None);
+        };
+        let (host, port) = address.rsplit_once(':').unwrap_or(("127.0.0.1", address));
+        ensure!(
+            port.parse::<u16>().is_ok() && !host.contains('/'),
+            "--agent {address} is neither PORT nor HOST:PORT"
+        );
+        let token = std::env::var(TOKEN).ok().filter(|token| !token.is_empty());
+        Ok(Some(Listening {
+            place: Scope::new(&format!("http://{host}:{port}"), &self.allow_remote)?,
+            token: token.with_context(|| {
+                format!("--agent needs {TOKEN}, set to the secret that the app was started with")
+            })?,
+        }))
+    }
+
     pub fn target(&self) -> Result<Scope> {
         Scope::new(&self.target, &self.allow_remote)
     }
@@ -151,7 +215,7 @@ impl Args {
                 .with_context(|| format!("--ready {text}"))?;
             Scope::new(url.as_str(), &self.allow_remote)
         });
-        let waits = self.starts_app() || ready.is_some();
+        let waits = self.starts_app() || self.agent.is_some() || ready.is_some();
         let call_timeout = config
             .fuzz
             .call_timeout
@@ -181,7 +245,9 @@ impl Args {
             pace: pace.unwrap_or_default(),
             max_reply: config.fuzz.max_reply.unwrap_or(MAX_REPLY),
             jobs: 1,
-            reset: config.fuzz.reset.clone(),
+            reset: (config.fuzz.reset.as_ref())
+                .map(|script| script.replace(PORT, self.port.as_deref().unwrap_or(PORT))),
+            listening: self.listening()?,
             reset_db: self.reset_db,
             home: crate::ca::home(),
             mocks: (answers && self.starts_app()).then_some(mocks),

@@ -24,17 +24,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, config: &Config) -> Result<u8> {
-    let target = args.reach.target()?;
+    let reach = args.reach.placed()?;
+    let target = reach.target()?;
     let runs = load(&args.path)?;
     let Some(first) = runs.first() else {
         print("no findings to replay\n")?;
         return Ok(0);
     };
-    if args.reach.starts_app() {
+    if reach.starts_app() {
         log("starting the app");
     }
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-    let mut setup = args.reach.setup(config, scratch.path().join("app.log"))?;
+    let mut setup = reach.setup(config, scratch.path().join("app.log"))?;
     if let Some(mocks) = &mut setup.mocks {
         let findings = runs.iter().flat_map(|run| &run.findings);
         mocks.usual = findings

@@ -32,6 +32,13 @@
   <build>
     <directory>${agent.directory}</directory>
     <finalName>tapfuzz-agent</finalName>
+    <resources>
+      <!-- build.rs puts the native library here. -->
+      <resource>
+        <directory>${agent.directory}/native</directory>
+        <targetPath>tapfuzz</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>

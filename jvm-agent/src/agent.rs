@@ -2,28 +2,29 @@
 
 use std::collections::HashSet;
 use std::fs::{self, Permissions};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
 use crate::feedback::{Feedback, Target, TargetId, Thrown};
-use crate::journal::Catalog;
+use crate::journal::{Catalog, TargetName};
 use crate::jvm::Jvm;
 use crate::settings::Settings;
 
 const JAR: &str = "tapfuzz-agent.jar";
-const NATIVE_LIBRARY: &str = "native-library";
 const SETTINGS: &str = "settings";
 const SETTINGS_VERSION: u32 = 1;
 /// Hot exceptions keep their frames, and methods that probes have lengthened are still compiled.
-const JIT_OPTIONS: &str = "-XX:-OmitStackTraceInFastThrow -XX:-DontCompileHugeMethods";
+pub const JIT_OPTIONS: &str = "-XX:-OmitStackTraceInFastThrow -XX:-DontCompileHugeMethods";
+const CONNECT_WAIT: Duration = Duration::from_secs(5);
 
-/// Dropping it ends every JVM that the agent is active in.
+/// Dropping it ends every JVM that we have put the agent in.
 pub struct Agent {
-    directory: TempDir,
-    listener: TcpListener,
+    road: Road,
     token: String,
     packages: Vec<String>,
     /// The JVM that serves the target.
@@ -33,6 +34,17 @@ pub struct Agent {
     catalog: Catalog,
     notices: Vec<String>,
     noticed: HashSet<String>,
+}
+
+/// How we and the JVMs meet.
+enum Road {
+    /// They load the agent from this directory, and connect to us.
+    Ours(TempDir, TcpListener),
+    /// The user has started one, whose agent listens at one of these addresses.
+    Theirs {
+        addresses: Vec<SocketAddr>,
+        resets: bool,
+    },
 }
 
 impl Agent {
@@ -49,12 +61,18 @@ impl Agent {
         let mut lines = format!("port={port}\ntoken={token}\n");
         lines.extend(settings.off.iter().map(|part| format!("off={part:?}\n")));
         lines.extend(packages.iter().map(|name| format!("package={name}\n")));
-        let directory = unpack(&lines)?;
-        fs::write(directory.path().join(NATIVE_LIBRARY), crate::NATIVE_LIBRARY)
-            .context("cannot write the agent's native library")?;
-        Ok(Agent {
-            directory,
-            listener,
+        let road = Road::Ours(unpack(&lines)?, listener);
+        Ok(Agent::on(road, token, packages))
+    }
+
+    /// Prepares a run on an app whose agent listens. `resets` is whether it has `--reset-db`.
+    pub fn listening(addresses: Vec<SocketAddr>, token: String, resets: bool) -> Agent {
+        Agent::on(Road::Theirs { addresses, resets }, token, Vec::new())
+    }
+
+    fn on(road: Road, token: String, packages: Vec<String>) -> Agent {
+        Agent {
+            road,
             token,
             packages,
             app: None,
@@ -62,17 +80,21 @@ impl Agent {
             catalog: Catalog::default(),
             notices: Vec::new(),
             noticed: HashSet::new(),
-        })
+        }
     }
 
     /// What to append to `JAVA_TOOL_OPTIONS`, after a space.
     pub fn java_tool_options(&self) -> String {
-        format!("{} {JIT_OPTIONS}", java_option(&self.directory))
+        let agent = self.directory().map(java_option).unwrap_or_default();
+        format!("{agent} {JIT_OPTIONS}")
     }
 
     /// Picks the JVM that serves `port`, once the app has answered there. False if the agent is in
     /// no JVM that serves anything.
     pub fn attach(&mut self, port: u16) -> Result<bool> {
+        if matches!(self.road, Road::Theirs { .. }) {
+            return self.dial().map(|()| true);
+        }
         self.collect_notices()?;
         // The old app goes first, so that a JVM that started later wins a tie.
         self.others.splice(..0, self.app.take());
@@ -94,6 +116,29 @@ impl Agent {
                 packages.join(" or ")
             ),
         }
+    }
+
+    fn dial(&mut self) -> Result<()> {
+        self.app.take_if(|app| !app.is_alive());
+        let (Road::Theirs { addresses, resets }, None) = (&self.road, &self.app) else {
+            return Ok(());
+        };
+        let connect = |address| TcpStream::connect_timeout(address, CONNECT_WAIT).ok();
+        let socket = (addresses.iter().find_map(connect))
+            .context("nothing listens there; `tapfuzz agent --help` tells how to start it")?;
+        let app = self.app.insert(Jvm::dial(socket, &self.token, *resets)?);
+        app.catch_up();
+        app.journal.enter_targets(&mut self.catalog);
+        ensure!(
+            app.journal.has_app,
+            "it found none of the app's own classes; give it the option package=NAME"
+        );
+        Ok(())
+    }
+
+    /// Whether an agent that listens has stopped answering, so that it has to be attached anew.
+    pub fn is_lost(&self) -> bool {
+        self.app.as_ref().is_some_and(Jvm::is_lost)
     }
 
     /// Starts a call. What the app did since the last `end` is not reported.
@@ -159,6 +204,16 @@ impl Agent {
         &self.catalog.targets
     }
 
+    /// The names of the targets from this position on.
+    pub fn names_from(&self, start: usize) -> Vec<TargetName> {
+        self.catalog.names[start..].iter().cloned().collect()
+    }
+
+    /// Our id for a target that another copy of the app has.
+    pub fn adopt(&mut self, name: TargetName) -> TargetId {
+        self.catalog.intern(name)
+    }
+
     /// Warnings that have not been given before. They can be had before `attach` too, where they
     /// may explain why the app did not start.
     pub fn notices(&mut self) -> Vec<String> {
@@ -172,8 +227,11 @@ impl Agent {
         }
     }
 
-    pub(crate) fn directory(&self) -> &std::path::Path {
-        self.directory.path()
+    pub(crate) fn directory(&self) -> Option<&Path> {
+        match &self.road {
+            Road::Ours(directory, _) => Some(directory.path()),
+            Road::Theirs { .. } => None,
+        }
     }
 
     pub(crate) fn app(&mut self) -> Option<&mut Jvm> {
@@ -182,8 +240,10 @@ impl Agent {
 
     /// Greets the agents that have connected, and reads the journals of all.
     fn collect_notices(&mut self) -> Result<()> {
-        while let Ok((socket, _)) = self.listener.accept() {
-            let jvm = Jvm::greet(socket, &self.token, self.directory.path())?;
+        while let Road::Ours(directory, listener) = &self.road
+            && let Ok((socket, _)) = listener.accept()
+        {
+            let jvm = Jvm::greet(socket, &self.token, directory.path())?;
             self.others.extend(jvm);
         }
         for jvm in self.app.iter_mut().chain(&mut self.others) {
@@ -219,8 +279,8 @@ pub(crate) fn unpack(settings: &str) -> Result<TempDir> {
     Ok(directory)
 }
 
-pub(crate) fn java_option(directory: &TempDir) -> String {
-    let directory = directory.path().display();
+pub(crate) fn java_option(directory: &Path) -> String {
+    let directory = directory.display();
     let agent = format!("-javaagent:{directory}/{JAR}={directory}/{SETTINGS}");
     // The JVM knows both kinds of quotes, but no escapes.
     format!("\"{}\"", agent.replace('"', r#""'"'""#))

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::journal::{Catalog, Journal};
 use crate::shared::{JOURNAL, JOURNAL_LENGTH, RECORD_SIZE, SIZE, Shared, TEXTS};
-use crate::{jvm, records};
+use crate::{link, records};
 
 /// Words that are mostly small, as kinds, lengths and offsets are.
 fn noise(rng: &mut StdRng, words: usize) -> Vec<u8> {
@@ -40,8 +40,12 @@ fn noise_in_the_shared_file_and_on_the_socket_is_read_or_dropped() {
         targets += catalog.targets.len();
         let log = noise(rng, 4 * RECORD_SIZE + 1);
         hints += records::feedback(&log, &journal, &shared).hints.len();
+        let (mirror, header) = (Shared::mirror().unwrap(), noise(rng, 33));
+        mirror.reflect([&header, &log, &log], 3, &log).unwrap();
+        Journal::default().catch_up(&mirror);
+        mirror.records(1);
         let frame: Vec<_> = noise(rng, 4).into_iter().rev().collect();
-        frames += usize::from(jvm::texts(&frame).is_some());
+        frames += usize::from(link::pieces(&frame).is_some());
     }
     assert!(
         targets > 10 && hints > 10 && frames > 10,

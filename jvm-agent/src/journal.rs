@@ -1,6 +1,6 @@
 //! What holds for the life of a JVM: its targets, ports and warnings. Written by `Journal.java`.
 
-use std::collections::HashMap;
+use indexmap::IndexSet;
 
 use crate::feedback::{Target, TargetId, TargetKind, Thrown};
 use crate::shared::{REGION, Shared, utf16};
@@ -15,7 +15,16 @@ const LAST_WORDS: u32 = 5;
 #[derive(Default)]
 pub struct Catalog {
     pub targets: Vec<Target>,
-    ids: HashMap<(String, u32, u32, String), TargetId>,
+    pub names: IndexSet<TargetName>,
+}
+
+/// What a target is called in every JVM of the app.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct TargetName {
+    class: String,
+    kind: u32,
+    line: u32,
+    name: String,
 }
 
 /// A target as one JVM announced it.
@@ -58,8 +67,12 @@ impl Journal {
                 if self.ids.len() <= target.number {
                     self.ids.resize(target.number + 1, None);
                 }
-                let number = target.number;
-                self.ids[number] = Some(catalog.intern(&class, target));
+                self.ids[target.number] = Some(catalog.intern(TargetName {
+                    class: class.clone(),
+                    kind: target.kind,
+                    line: target.line,
+                    name: target.name,
+                }));
             }
         }
     }
@@ -95,28 +108,29 @@ impl Journal {
 
 impl Catalog {
     pub fn declare(&mut self, name: &str) -> TargetId {
-        let check = Announced {
-            number: 0,
+        self.intern(TargetName {
+            class: String::new(),
             kind: TargetKind::Check as u32,
             line: 0,
             name: name.to_owned(),
-        };
-        self.intern("", check)
+        })
     }
-    fn intern(&mut self, class: &str, target: Announced) -> TargetId {
-        let key = (class.to_owned(), target.kind, target.line, target.name);
-        *self.ids.entry(key).or_insert_with(|| {
+
+    pub fn intern(&mut self, name: TargetName) -> TargetId {
+        let (index, is_new) = self.names.insert_full(name);
+        if is_new {
+            let name = &self.names[index];
             self.targets.push(Target {
-                kind: match target.kind {
+                kind: match name.kind {
                     0 => TargetKind::Line,
                     1 => TargetKind::Branch,
                     _ => TargetKind::Check,
                 },
-                class: class.to_owned(),
-                line: target.line,
+                class: name.class.clone(),
+                line: name.line,
             });
-            TargetId(self.targets.len() as u32 - 1)
-        })
+        }
+        TargetId(index as u32)
     }
 }
 

@@ -1,15 +1,15 @@
 //! One JVM whose agent has connected. The other end of the socket is `Link.java`.
 
-use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::feedback::{Feedback, Thrown};
 use crate::journal::{Catalog, Journal};
+use crate::link::{Link, Texts, piece, pieces};
 use crate::records;
 use crate::shared::{Bookmark, IDLE, RECORD_SIZE, START_UP, Shared};
 
@@ -22,9 +22,13 @@ const YIELDING: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(200);
 const ANSWER_WAIT: Duration = Duration::from_secs(2);
 const ROUTES_WAIT: Duration = Duration::from_secs(60);
-const LARGEST_FRAME: usize = 64 << 20;
+/// An agent that listens may be on another machine, and in a JVM that pauses.
+const MIRROR_WAIT: Duration = Duration::from_secs(20);
+/// See `Porter.java`.
+const PROTOCOL: &str = "1";
 const THROWN: u8 = 1;
 const ROUTES: u8 = 2;
+const MIRROR: u8 = 3;
 const ENTITIES: u8 = 9;
 const DATABASES: u8 = 6;
 
@@ -37,16 +41,23 @@ pub struct Jvm {
     in_flight: bool,
     /// The call whose question went unanswered. No more is asked until that answer has come.
     overdue: Option<u64>,
+    sight: Sight,
+}
+
+/// How we get at the shared file.
+#[derive(Clone, Copy, PartialEq)]
+enum Sight {
+    Mapped,
+    /// Its parts come over the link.
+    Mirrored,
+    /// They have stopped coming.
+    Lost,
 }
 
 impl Jvm {
     /// Reads an agent's greeting. None for a peer that does not know the token.
     pub fn greet(socket: TcpStream, token: &str, directory: &Path) -> Result<Option<Jvm>> {
-        socket.set_nodelay(true).ok();
-        let mut link = Link {
-            socket,
-            received: Vec::new(),
-        };
+        let mut link = Link::new(socket);
         let greeting = link.receive(ANSWER_WAIT).unwrap_or_default();
         let [Some(given), Some(file)] = &greeting[..] else {
             return Ok(None);
@@ -59,21 +70,48 @@ impl Jvm {
             .with_context(|| format!("cannot map the agent's file {}", path.display()))?;
         // The mappings keep it alive, and its space is freed with the last of them.
         fs::remove_file(&path).ok();
-        Ok(Some(Jvm {
+        Ok(Some(Jvm::new(link, shared, Sight::Mapped)))
+    }
+
+    /// Greets an agent that listens.
+    pub fn dial(socket: TcpStream, token: &str, resets: bool) -> Result<Jvm> {
+        let mut link = Link::new(socket);
+        let hello = [PROTOCOL, token, &resets.to_string()].map(piece).concat();
+        let greeting = link
+            .send(&[&hello])
+            .and_then(|()| link.receive(MIRROR_WAIT));
+        let latest_call = match &greeting.unwrap_or_default()[..] {
+            [Some(refusal)] => bail!("{}", refusal.replace(char::is_control, " ")),
+            [None, Some(call)] => call.parse::<u32>().ok(),
+            _ => None,
+        };
+        let mut jvm = Jvm::new(link, Shared::mirror()?, Sight::Mirrored);
+        jvm.call =
+            (latest_call.map(u64::from)).context("what answers there is no agent of ours")?;
+        // What an earlier run has left in the file is not the app's start-up.
+        jvm.in_flight = jvm.call == START_UP;
+        jvm.reflect(Duration::ZERO, IDLE);
+        Ok(jvm)
+    }
+
+    fn new(link: Link, shared: Shared, sight: Sight) -> Jvm {
+        Jvm {
             link,
             shared,
             journal: Journal::default(),
             call: START_UP,
             in_flight: true,
             overdue: None,
-        }))
+            sight,
+        }
     }
 
     pub fn is_alive(&mut self) -> bool {
-        match self.link.fill(Duration::ZERO) {
-            Ok(()) => true,
-            Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
-        }
+        !self.is_lost() && self.link.is_open()
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.sight == Sight::Lost
     }
 
     pub fn catch_up(&mut self) {
@@ -91,7 +129,10 @@ impl Jvm {
     pub fn begin(&mut self) {
         self.call += 1;
         self.in_flight = true;
-        self.shared.set_call(self.call);
+        match self.sight {
+            Sight::Mapped => self.shared.set_call(self.call),
+            _ => self.reflect(Duration::ZERO, self.call),
+        }
     }
 
     pub fn bookmark(&self) -> Bookmark {
@@ -102,8 +143,7 @@ impl Jvm {
         if !std::mem::take(&mut self.in_flight) {
             return Feedback::default();
         }
-        self.await_handlers(HANDLER_WAIT);
-        self.shared.set_call(IDLE);
+        self.finish(HANDLER_WAIT);
         // Records first: a target is in the journal before any record of it is written.
         let records = self.shared.records(self.call);
         self.catch_up();
@@ -141,7 +181,7 @@ impl Jvm {
 
     pub fn stops_handler(&mut self) -> bool {
         // On a server whose requests are not counted, nothing is known of the handler.
-        self.shared.is_busy(self.call) && self.await_handlers(STOP_WAIT)
+        self.shared.is_busy(self.call) && self.finish(STOP_WAIT)
     }
 
     pub fn entities(&mut self) -> Option<String> {
@@ -157,16 +197,15 @@ impl Jvm {
         if let Some(call) = self.overdue {
             self.answer_for(call, wait)?;
         }
-        let length = u32::try_from(json.len()).ok()?.to_be_bytes();
-        let question = [
-            &[DATABASES][..],
-            &self.call.to_be_bytes(),
-            &length,
-            json.as_bytes(),
-        ];
-        self.link.socket.write_all(&question.concat()).ok()?;
+        let question: [&[u8]; 3] = [&[DATABASES], &self.call.to_be_bytes(), &piece(json)];
+        self.link.send(&question).ok()?;
         self.overdue = Some(self.call);
-        self.answer_for(self.call, wait)?.pop()?
+        let answer = self.answer_for(self.call, wait)?.pop()?;
+        // The count of writes may have moved.
+        if self.sight == Sight::Mirrored && !self.in_flight {
+            self.reflect(Duration::ZERO, IDLE);
+        }
+        answer
     }
 
     pub fn database_writes(&self) -> usize {
@@ -181,83 +220,64 @@ impl Jvm {
         if let Some(call) = self.overdue {
             self.answer_for(call, Duration::ZERO)?;
         }
-        let mut question = vec![question];
-        question.extend(self.call.to_be_bytes());
-        self.link.socket.write_all(&question).ok()?;
+        let question: [&[u8]; 2] = [&[question], &self.call.to_be_bytes()];
+        self.link.send(&question).ok()?;
         self.overdue = Some(self.call);
         Some(self.answer_for(self.call, wait)?.into_iter().skip(1))
     }
 
-    fn answer_for(&mut self, call: u64, wait: Duration) -> Option<Vec<Option<String>>> {
+    fn answer_for(&mut self, call: u64, wait: Duration) -> Option<Texts> {
         let answer = self.link.receive(wait).ok()?;
         self.overdue = None;
         (answer.first()? == &Some(call.to_string())).then_some(answer)
     }
 
+    /// Ends the call once its handlers have ended, and tells if they did so in time.
+    fn finish(&mut self, wait: Duration) -> bool {
+        if self.sight == Sight::Mapped {
+            self.await_handlers(wait);
+            self.shared.set_call(IDLE);
+        } else {
+            self.reflect(wait, IDLE);
+        }
+        !self.shared.is_busy(self.call)
+    }
+
     /// Only requests that began in this call are counted, so one that never ends is waited for once.
-    fn await_handlers(&mut self, wait: Duration) -> bool {
+    fn await_handlers(&mut self, wait: Duration) {
         let start = Instant::now();
         while self.shared.is_busy(self.call) {
             match start.elapsed() {
                 waited if waited < YIELDING => thread::yield_now(),
                 waited if waited < wait && self.is_alive() => thread::sleep(NAP),
-                _ => return false,
-            }
-        }
-        true
-    }
-}
-
-struct Link {
-    socket: TcpStream,
-    received: Vec<u8>,
-}
-
-impl Link {
-    /// The texts of the next frame. What has come of it is kept if the wait runs out.
-    fn receive(&mut self, wait: Duration) -> io::Result<Vec<Option<String>>> {
-        loop {
-            if let Some((size, rest)) = self.received.split_first_chunk() {
-                let size = u32::from_be_bytes(*size) as usize;
-                if size > LARGEST_FRAME {
-                    return Err(ErrorKind::InvalidData.into());
-                }
-                if let Some(frame) = rest.get(..size) {
-                    let texts = texts(frame).ok_or(ErrorKind::InvalidData)?;
-                    self.received.drain(..4 + size);
-                    return Ok(texts);
-                }
-            }
-            match self.fill(wait) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                other => other?,
+                _ => return,
             }
         }
     }
 
-    fn fill(&mut self, wait: Duration) -> io::Result<()> {
-        self.socket.set_nonblocking(wait.is_zero())?;
-        if !wait.is_zero() {
-            // macOS refuses this once the peer has gone, and then the read does not block.
-            self.socket.set_read_timeout(Some(wait)).ok();
+    /// Has the agent wait for the call's handlers and turn to `next`, and updates our copy.
+    fn reflect(&mut self, wait: Duration, next: u64) {
+        if self.is_lost() || self.ask_for_copy(wait, next).is_none() {
+            self.sight = Sight::Lost;
         }
-        let mut buffer = [0; 4096];
-        match self.socket.read(&mut buffer)? {
-            0 => return Err(ErrorKind::UnexpectedEof.into()),
-            count => self.received.extend(&buffer[..count]),
-        }
-        Ok(())
     }
-}
 
-pub(crate) fn texts(mut frame: &[u8]) -> Option<Vec<Option<String>>> {
-    let mut texts = Vec::new();
-    while let Some((length, rest)) = frame.split_first_chunk() {
-        frame = rest;
-        texts.push(match usize::try_from(i32::from_be_bytes(*length)) {
-            Ok(length) => Some(String::from_utf8_lossy(frame.split_off(..length)?).into_owned()),
-            Err(_) => None,
-        });
+    fn ask_for_copy(&mut self, wait: Duration, next: u64) -> Option<()> {
+        if let Some(call) = self.overdue {
+            self.answer_for(call, MIRROR_WAIT)?;
+        }
+        let from = self.shared.journal_length();
+        let question: [&[u8]; 5] = [
+            &[MIRROR],
+            &self.call.to_be_bytes(),
+            &u32::try_from(wait.as_millis()).ok()?.to_be_bytes(),
+            &next.to_be_bytes(),
+            &u32::try_from(from).ok()?.to_be_bytes(),
+        ];
+        self.link.send(&question).ok()?;
+        let frame = self.link.frame(wait + MIRROR_WAIT).ok()?;
+        let [header, records, texts, journal] = pieces(&frame)?.try_into().ok()?;
+        self.shared
+            .reflect([header?, records?, texts?], from, journal?)
     }
-    Some(texts)
 }

@@ -7,17 +7,19 @@ pub mod database;
 mod feedback;
 mod journal;
 mod jvm;
+mod link;
 mod records;
 mod redirection;
 mod runtime;
 mod settings;
 mod shared;
 
-pub use agent::Agent;
+pub use agent::{Agent, JIT_OPTIONS};
 pub use feedback::{
     Feedback, Hint, Need, Number, Query, Relation, Score, Seen, Sink, Source, Target, TargetId,
     TargetKind, TextRelation, Thrown, Use,
 };
+pub use journal::TargetName;
 pub use redirection::Redirection;
 pub use runtime::unfit_runtime;
 pub use settings::{Feature, Settings};
@@ -30,8 +32,3 @@ pub fn jar() -> Option<&'static [u8]> {
     #[cfg(not(feature = "embed"))]
     None
 }
-
-#[cfg(feature = "embed")]
-const NATIVE_LIBRARY: &[u8] = include_bytes!(env!("TAPFUZZ_NATIVE_LIBRARY"));
-#[cfg(not(feature = "embed"))]
-const NATIVE_LIBRARY: &[u8] = &[];

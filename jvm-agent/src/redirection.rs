@@ -16,6 +16,6 @@ impl Redirection {
     /// What to append to `JAVA_TOOL_OPTIONS`, after a space.
     pub fn java_tool_options(&self) -> String {
         // Class data sharing does not survive the agent, and each JVM would warn of that.
-        format!("{} -Xshare:off", java_option(&self.0))
+        format!("{} -Xshare:off", java_option(self.0.path()))
     }
 }

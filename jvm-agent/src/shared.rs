@@ -1,4 +1,4 @@
-//! The file that a JVM and we both map. Its writer is `Shared.java`.
+//! The file that a JVM and we both map, or our copy of it. Its writer is `Shared.java`.
 
 use std::fs::File;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use anyhow::{Result, ensure};
-use memmap2::MmapRaw;
+use memmap2::{MmapOptions, MmapRaw};
 
 /// The call number between calls, when the JVM records nothing.
 pub const IDLE: u64 = 0;
@@ -52,6 +52,42 @@ impl Shared {
         Ok(Shared(Arc::new(map)))
     }
 
+    /// For a file that is out of our reach.
+    pub fn mirror() -> Result<Shared> {
+        let map = MmapOptions::new().len(SIZE).map_anon()?;
+        Ok(Shared(Arc::new(map.into())))
+    }
+
+    /// Takes in the parts of the file that `Mirror.java` has sent. None if one is too long.
+    pub fn reflect(
+        &self,
+        [header, records, texts]: [&[u8]; 3],
+        from: usize,
+        journal: &[u8],
+    ) -> Option<()> {
+        let regions = [
+            (0..RECORDS, header),
+            (RECORDS..TEXTS, records),
+            (TEXTS..JOURNAL, texts),
+            (JOURNAL.saturating_add(from)..SIZE, journal),
+        ];
+        for (region, bytes) in regions.into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
+            if bytes.len() > region.len() {
+                return None;
+            }
+            // SAFETY: the bytes fit in the mapping, of which no reference is ever handed out.
+            unsafe {
+                let start = self.0.as_mut_ptr().add(region.start);
+                start.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            }
+        }
+        Some(())
+    }
+
+    pub fn journal_length(&self) -> usize {
+        self.int(JOURNAL_LENGTH)
+    }
+
     pub fn bookmark(&self, call: u64) -> Bookmark {
         let shared = Shared(self.0.clone());
         Bookmark { shared, call }
@@ -88,7 +124,7 @@ impl Shared {
     }
 
     pub fn journal_from(&self, start: usize) -> Vec<u8> {
-        let length = self.int(JOURNAL_LENGTH).saturating_sub(start);
+        let length = self.journal_length().saturating_sub(start);
         self.copy(JOURNAL, start, length)
     }
 

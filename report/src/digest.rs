@@ -43,6 +43,8 @@ pub(crate) struct Figures {
 pub(crate) struct Usage {
     pub name: String,
     pub succeeded: bool,
+    /// It has answered 500 in a test with no rows or replies.
+    pub fails_by_calls: bool,
     pub statuses: BTreeMap<u16, u64>,
     /// The status and the start of its first reply that was no success.
     pub refusal: Option<(u16, String)>,
@@ -72,6 +74,7 @@ impl Digest {
         let usage = |reach: &Reach| Usage {
             name: reach.name.clone(),
             succeeded: reach.succeeded,
+            fails_by_calls: reach.fails_by_calls,
             statuses: reach.statuses.clone(),
             refusal: reach.refusal.as_ref().map(|(call, status, reply)| {
                 let reply = scribe.conceal(call, reply);
@@ -160,6 +163,7 @@ fn count(all: impl Iterator<Item = bool>) -> (usize, usize) {
 impl Usage {
     fn add(&mut self, other: Usage) {
         self.succeeded |= other.succeeded;
+        self.fails_by_calls |= other.fails_by_calls;
         self.refusal = self.refusal.take().or(other.refusal);
         for (status, count) in other.statuses {
             *self.statuses.entry(status).or_default() += count;

@@ -155,6 +155,14 @@ impl Archive {
         slot.is_some_and(|slot| slot.shortest.is_some())
     }
 
+    /// How near any test has come.
+    pub fn distance(&self, target: TargetId) -> f64 {
+        let slot = self.slots.get(target.0 as usize);
+        let nearest = slot.iter().flat_map(|slot| &slot.nearest);
+        let covered = self.is_covered(target).then_some(0.0);
+        (nearest.map(|near| near.distance).chain(covered)).fold(f64::INFINITY, f64::min)
+    }
+
     /// The least tried of the open targets with a test to descend from, and that test.
     pub fn next_descent(&mut self) -> Option<(TargetId, Rc<Test>)> {
         let slots = &mut self.slots;

@@ -135,6 +135,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
     let mut idle = 0;
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
+        lab.follow_scouts()?;
         oracles::trace_sinks(lab)?;
         solve::fill_blanks(lab)?;
         while rows::first(lab)? {}

@@ -96,6 +96,17 @@ pub trait Executor {
     /// How many tests can be in flight.
     fn jobs(&self) -> usize;
 
+    /// How many more tests the further copies of the app can be given now.
+    fn room_on_copies(&self) -> usize;
+
+    /// Has one of those run `sent`, which is a form of `test`, if the budget allows.
+    fn give_to_copy(&mut self, test: Test, sent: Test);
+
+    /// The tests that they have run since the last asking. Of the feedback, the scores remain.
+    fn take_from_copies(&mut self) -> Vec<(Test, Vec<Step>)>;
+
+    fn dismiss_copies(&mut self);
+
     /// Whether a test may meet what the earlier ones have left behind, if only in the app's memory.
     fn keeps_state(&self) -> bool;
 

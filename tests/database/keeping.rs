@@ -120,6 +120,26 @@ fn mongodb_is_recovered_after_a_kill() {
 }
 
 #[test]
+fn an_agent_that_listens_saves_and_puts_back_by_itself() {
+    let (run, port) = (Run::new(Engine::PostgreSql), Bench::new(&[]).port);
+    let job = format!("{} 0", run.bench.port);
+    let java = ledger(run.server.engine, &run.server.url(), &job);
+    let options = format!("listen={port},reset-db=home/databases");
+    let mut app = Running(run.bench.with_agent(&options, &java).spawn().unwrap());
+    let fuzz = |flags: &str| -> Ran {
+        let words = format!("fuzz app.har --target URL --seed 1 --agent {port} {flags}");
+        let mut command = run.bench.command(&words, &[]);
+        let command = command.env("TAPFUZZ_AGENT_TOKEN", "secret");
+        command.output().unwrap().into()
+    };
+    fuzz("--calls 80").fails(&["pass --reset-db too"]);
+    let ran = fuzz("--calls 80 --reset-db").exits(0);
+    assert!(ran.stderr.contains("back as it was"), "{}", ran.stderr);
+    app.0.wait().unwrap();
+    run.is_as_before();
+}
+
+#[test]
 fn every_other_end_of_a_run_puts_the_database_back() {
     let mut run = Run::new(Engine::PostgreSql);
     run.server.settings = "&ApplicationName=lazy";

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Bench, call, get};
 
-fn ordinary_requests() -> Bench {
+pub fn ordinary_requests() -> Bench {
     Bench::new(&[
         get("/equal?pin=1234"),
         call("POST /secret", json!({"secret": "hello"}), json!({})),
@@ -21,7 +21,7 @@ fn ordinary_requests() -> Bench {
     ])
 }
 
-const GUARDS: [&str; 12] = [
+pub const GUARDS: [&str; 12] = [
     "GET /colours/{colourId}",
     "GET /curve",
     "GET /divisible",

@@ -2,6 +2,7 @@
 #![cfg(feature = "agent")]
 
 mod black_box;
+mod copies;
 mod credentials;
 mod errors;
 mod formats;
@@ -9,6 +10,7 @@ mod guards;
 mod infer;
 mod lifecycle;
 mod limits;
+mod listening;
 mod manners;
 mod oracles;
 mod report_files;

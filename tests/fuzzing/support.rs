@@ -164,6 +164,18 @@ impl Bench {
         app
     }
 
+    /// A `java` command with the agent, as the user would start it. The token is `secret`.
+    pub fn with_agent(&self, options: &str, java: &[String]) -> Command {
+        self.run("agent -o agent.jar", &[]).exits(0);
+        let jar = self.path("agent.jar");
+        let mut command = Command::new(&java[0]);
+        command.arg(format!("-javaagent:{}={options}", jar.display()));
+        command.arg(format!("-Djava.io.tmpdir={}", self.dir.path().display()));
+        command.args(&java[1..]).current_dir(self.dir.path());
+        command.env("TAPFUZZ_AGENT_TOKEN", "secret");
+        command
+    }
+
     pub fn is_listening(&self) -> bool {
         TcpStream::connect(("127.0.0.1", self.port)).is_ok()
     }

@@ -109,9 +109,11 @@ impl Terms {
 }
 
 impl Agent {
-    /// Holds for the JVMs that start from now on. Without terms, databases are only watched.
+    /// Holds for the JVMs that we start from now on. Without terms, databases are only watched.
     pub fn set_terms(&self, terms: &Terms) -> Result<()> {
-        let file = self.directory().join("databases");
+        let Some(file) = self.directory().map(|own| own.join("databases")) else {
+            return Ok(());
+        };
         fs::write(&file, serde_json::to_vec(terms)?)
             .with_context(|| format!("cannot write {}", file.display()))
     }

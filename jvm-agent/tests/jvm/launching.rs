@@ -37,7 +37,10 @@ fn without_the_native_library_parsing_is_hit_or_miss() {
     let options = agent.java_tool_options();
     let (_, settings) = options.split_once('=').unwrap();
     let (directory, _) = settings.split_once("/settings").unwrap();
-    fs::write(format!("{directory}/native-library"), "no library").unwrap();
+    fs::create_dir(format!("{directory}/tapfuzz")).unwrap();
+    fs::write(format!("{directory}/tapfuzz/native-library"), "no library").unwrap();
+    let update = ["uf", "tapfuzz-agent.jar", "tapfuzz/native-library"];
+    run(Command::new("jar").args(update).current_dir(directory));
     let mut app = App::under(agent, &mut JDKS[0].java(MAIN));
     for call in ["/Checks/ints?many", "/Checks/ints?1x"] {
         let distances =

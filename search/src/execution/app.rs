@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::Method;
 use tapfuzz_jvm_agent::{Agent, unfit_runtime};
 use tapfuzz_traffic::Request;
 
-use super::Setup;
 use super::client::{Client, Failure, is_listening};
 use super::log::Log;
 use super::outbound::{Desk, Outbound};
 use super::process::{Process, names_jvm};
+use super::{Listening, Scope, Setup};
 use crate::Stop;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -54,12 +54,19 @@ impl App {
             .mocks
             .take()
             .map(|mocks| Outbound::start(setup, mocks, wants_agent));
+        let agent = match &setup.listening {
+            Some(Listening { place, token }) => {
+                let addresses = place.url().socket_addrs(|| None);
+                let addresses = addresses.with_context(|| agent_at(place))?;
+                Some(Agent::listening(addresses, token.clone(), setup.reset_db))
+            }
+            None if wants_agent => Some(Agent::new(&setup.packages, &setup.agent)?),
+            None => None,
+        };
         Ok(App {
             process: None,
             outbound: outbound.transpose()?.flatten(),
-            agent: wants_agent
-                .then(|| Agent::new(&setup.packages, &setup.agent))
-                .transpose()?,
+            agent,
             log: Log::new(&setup.log),
             life: 0,
             false_starts: Duration::ZERO,
@@ -236,6 +243,12 @@ impl App {
     }
 
     fn attach(&mut self, setup: &Setup) -> Result<()> {
+        if let Some((agent, listening)) = self.agent.as_mut().zip(setup.listening.as_ref()) {
+            let attached = agent.attach(setup.target.port());
+            return attached
+                .map(drop)
+                .with_context(|| agent_at(&listening.place));
+        }
         let (Some(agent), Some(process)) = (&mut self.agent, &self.process) else {
             return Ok(());
         };
@@ -257,4 +270,9 @@ impl App {
         self.outbound.take_if(|outbound| !outbound.sets_variables());
         Ok(())
     }
+}
+
+fn agent_at(place: &Scope) -> String {
+    let host = place.url().host_str().unwrap_or_default();
+    format!("the agent at {host}:{}", place.port())
 }

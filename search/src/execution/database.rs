@@ -111,7 +111,8 @@ impl Database {
         };
         self.drifts += 1;
         line.is_down = true;
-        self.has_given_up = self.drifts > FREE_DRIFTS + self.tests / TESTS_PER_DRIFT;
+        self.has_given_up = line.setup.command.is_empty()
+            || self.drifts > FREE_DRIFTS + self.tests / TESTS_PER_DRIFT;
         line.notice(if self.has_given_up {
             format!("{drift}; the database is no longer restored between tests")
         } else {
@@ -159,6 +160,14 @@ impl Database {
         let has_saved = !self.terms.saved().is_empty();
         let answer = self.ask(line, &Question::PutBack);
         line.is_down = true;
+        if line.setup.listening.is_some() {
+            ensure!(
+                answer?.is_some(),
+                "the agent was gone before it could be asked to put the database back; if its \
+                 reset-db directory still has a .saved file, start the app in the same way again"
+            );
+            return Ok(self.is_restored);
+        }
         if self.terms.saved().is_empty() {
             // The last test may have been the first to connect, and to find that saving fails.
             return answer.map(|_| has_saved);

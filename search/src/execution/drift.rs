@@ -69,7 +69,7 @@ impl Runner {
             self.reset();
             is_reliable = works(&test, &self.run(&test)?) == Some(true);
         }
-        if has_failed && is_reliable {
+        if has_failed && is_reliable && !self.line.setup.command.is_empty() {
             let news = "a test that worked stopped working although the database was restored, \
                         so the app was restarted; it may keep a cache of its own";
             self.line.notice(news.into());

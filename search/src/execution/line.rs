@@ -119,6 +119,7 @@ impl Line {
         };
         self.is_down |= matches!(outcome, Outcome::Hang)
             && !self.app.agent.as_mut().is_some_and(Agent::stops_handler);
+        self.is_down |= self.app.agent.as_ref().is_some_and(Agent::is_lost);
         let mut step = Step::new(sent, outcome);
         step.feedback = feedback;
         if let Some(desk) = desk {

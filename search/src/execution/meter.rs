@@ -50,6 +50,11 @@ impl Meter {
         }
     }
 
+    /// Sets the clock back to zero.
+    pub fn restart(&mut self) {
+        self.started = Instant::now();
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.started.elapsed()
     }
@@ -109,10 +114,21 @@ impl Meter {
     }
 
     pub fn has_room(&self, calls: u64) -> bool {
-        let (time, most) = (self.time(), self.budget.calls);
-        if self.checking.is_some() {
-            return self.deadline().is_none_or(|end| Instant::now() < end);
+        match self.checking {
+            Some(_) => self.deadline().is_none_or(|end| Instant::now() < end),
+            None => self.search_has_room(calls),
         }
+    }
+
+    /// Counts calls that another copy of the app makes for the search, if there is room for them.
+    pub fn lend(&self, calls: u64) -> bool {
+        let has_room = self.search_has_room(calls);
+        self.calls.set(self.calls() + u64::from(has_room) * calls);
+        has_room
+    }
+
+    pub fn search_has_room(&self, calls: u64) -> bool {
+        let (time, most) = (self.time(), self.budget.calls);
         most.is_none_or(|most| self.calls() + calls <= most)
             && time.is_none_or(|time| self.elapsed() + self.reserved < time)
     }

@@ -3,6 +3,7 @@
 mod app;
 mod auth;
 mod client;
+mod copies;
 mod database;
 mod drift;
 mod host;
@@ -30,12 +31,19 @@ use std::time::Duration;
 use tapfuzz_traffic::Limits;
 
 pub use auth::{Auth, User, header, read_users};
+pub use copies::Copies;
 pub use host::Host;
 pub use meter::Budget;
 pub use outbound::Mocks;
 pub use runner::Runner;
 pub use scope::Scope;
 pub use wire::request;
+
+/// Where an agent listens, and what lets us in.
+pub struct Listening {
+    pub place: Scope,
+    pub token: String,
+}
 
 /// How to reach the app.
 pub struct Setup {
@@ -48,6 +56,8 @@ pub struct Setup {
     pub log: PathBuf,
     /// Start the command without the agent.
     pub black_box: bool,
+    /// The agent of an app that the user has started.
+    pub listening: Option<Listening>,
     /// The packages of the app's own code. If there are none, the agent finds them.
     pub packages: Vec<String>,
     pub agent: tapfuzz_jvm_agent::Settings,

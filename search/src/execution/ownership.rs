@@ -10,6 +10,7 @@ use crate::rules::risk::{CREATING, mentions};
 use crate::{Reason, Rules};
 
 /// Calls are known by their id.
+#[derive(Clone)]
 pub(super) struct Guard {
     is_remote: bool,
     /// Writes that name something by a word, as `POST /teams/blue/close` does. Only the API tells

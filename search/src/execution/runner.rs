@@ -10,9 +10,10 @@ use tapfuzz_jvm_agent::{Agent, Feedback, Target, TargetId};
 use tapfuzz_traffic::Value;
 
 use super::auth::Keyring;
+use super::copies::Copies;
 use super::database::{self, Database};
 use super::drift::Witnesses;
-use super::line::Line;
+use super::line::{LAST_BREATH, Line};
 use super::manners::Manners;
 use super::meter::{Budget, Meter};
 use super::outbound::{Desk, Outbound};
@@ -49,6 +50,7 @@ pub struct Runner {
     pub(super) background: HashSet<usize>,
     /// For as long as a suite is to follow.
     pub(super) pioneers: Option<Pioneers>,
+    pub(super) copies: Copies,
 }
 
 impl Runner {
@@ -69,6 +71,7 @@ impl Runner {
             restart: Duration::ZERO,
             background: HashSet::new(),
             pioneers: None,
+            copies: Copies::default(),
         };
         runner.prepare()?;
         let start = runner
@@ -91,11 +94,25 @@ impl Runner {
         Ok(runner)
     }
 
+    /// Waits for further copies of the app, and starts the clock anew.
+    pub fn add_copies(&mut self, mut copies: Copies) -> Result<(), Stop> {
+        while !copies.are_ready()? {
+            if self.line.client.is_interrupted() {
+                return Err(Stop::Interrupted);
+            }
+            self.line.client.pause(LAST_BREATH);
+        }
+        self.copies = copies;
+        self.line.meter.restart();
+        Ok(())
+    }
+
     /// Makes the calls of a search keep to its rules.
     pub fn follow(&mut self, api: &Api, rules: &Rules) {
         self.guard.follow(api, rules);
         self.witnesses = Some(Witnesses::default());
         self.desk().inspect(|desk| desk.follow(api));
+        self.copies.follow(api, &self.guard);
     }
 
     pub(super) fn desk(&self) -> Option<&Desk> {
@@ -323,6 +340,28 @@ impl Executor for Runner {
         let is_alone =
             self.is_white_box() || self.desk().is_some() || self.line.setup.reset.is_some();
         if is_alone { 1 } else { self.line.setup.jobs }
+    }
+
+    fn room_on_copies(&self) -> usize {
+        match self.copies.room() {
+            room @ 1.. if self.line.meter.search_has_room(1) => room,
+            _ => 0,
+        }
+    }
+
+    fn give_to_copy(&mut self, test: Test, sent: Test) {
+        if self.line.meter.lend(sent.calls.len() as u64) {
+            self.copies.hand_over(test, sent);
+        }
+    }
+
+    fn take_from_copies(&mut self) -> Vec<(Test, Vec<Step>)> {
+        let app = &mut self.line.app;
+        self.copies.collect(app.agent.as_mut(), &mut app.notices)
+    }
+
+    fn dismiss_copies(&mut self) {
+        self.copies.dismiss();
     }
 
     fn keeps_state(&self) -> bool {

@@ -16,7 +16,9 @@ impl Runner {
     /// Ends the search early enough for a suite.
     pub fn plan_suite(&mut self, api: &Api) {
         self.pioneers = Some(Pioneers::default());
-        let operations = u32::try_from(api.operations.len()).unwrap_or(u32::MAX);
+        // The rate of calls is that of all copies, and one has to make these.
+        let operations = api.operations.len() * (1 + self.copies.len());
+        let operations = u32::try_from(operations).unwrap_or(u32::MAX);
         let restart = Some(self.restart).filter(|_| !self.line.setup.command.is_empty());
         self.line.meter.plan_suite(
             operations.saturating_mul(CALLS_PER_OPERATION),

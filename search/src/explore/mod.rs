@@ -31,7 +31,7 @@ pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
     Ok(has_made)
 }
 
-fn offspring(lab: &mut Lab) -> Option<Test> {
+pub(crate) fn offspring(lab: &mut Lab) -> Option<Test> {
     if !lab.model.uses(Technique::Mutation) || lab.rng.random_ratio(1, 6) {
         let operation = lab.archive.pick_operation(&mut lab.rng);
         let seed = lab.archive.pick_seed(operation, &mut lab.rng)?;

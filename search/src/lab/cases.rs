@@ -344,6 +344,7 @@ impl Lab<'_> {
 
     /// The findings in their last form. They get a last check if the run `may_go_on`.
     pub fn close_cases(&mut self, may_go_on: bool) -> Vec<Finding> {
+        self.executor.dismiss_copies();
         if may_go_on && let Err(Stop::Failed(error)) = self.check_on_new_app() {
             let notice = format!("the findings were not checked on a new app: {error:#}");
             // The caller is about to meet whatever keeps it from listening.
@@ -365,6 +366,6 @@ fn sighting(names: &[String], cause: &Cause) -> Option<Sighting> {
     })
 }
 
-fn has_set_up(call: &Call) -> bool {
+pub(super) fn has_set_up(call: &Call) -> bool {
     call.part(Part::Rows).or(call.part(Part::Replies)).is_some()
 }

@@ -6,6 +6,7 @@ mod cases;
 mod confirm;
 mod examine;
 mod progress;
+mod scouts;
 mod survey;
 mod triage;
 mod trial;
@@ -23,6 +24,7 @@ pub(crate) use trial::Trial;
 
 use self::afterwards::Afterwards;
 use self::progress::Tally;
+use self::scouts::Scouts;
 use self::triage::Triage;
 use crate::archive::{Archive, Gain, Reading};
 use crate::messages::Refusals;
@@ -88,6 +90,7 @@ pub(crate) struct Lab<'a> {
     listener: Listener<'a>,
     triage: Triage,
     afterwards: Afterwards,
+    scouts: Scouts,
     ration: Ration,
     remembered: HashMap<Test, Rc<Trial>>,
 }
@@ -127,6 +130,7 @@ impl<'a> Lab<'a> {
             listener,
             triage: Triage::default(),
             afterwards: Afterwards::default(),
+            scouts: Scouts::default(),
             ration: Ration::default(),
             answered: VecDeque::new(),
             blanks: VecDeque::new(),
@@ -255,6 +259,7 @@ impl<'a> Lab<'a> {
     }
 
     fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
+        self.send_scouts();
         let mut observation = self.executor.execute(test);
         if let Ok(seen) = &mut observation {
             self.rows

@@ -37,6 +37,8 @@ pub(crate) struct Usage {
     pub succeeded: bool,
     /// A test in which it succeeds has been taken as its seed.
     pub is_seeded: bool,
+    /// It has answered 500 in a test with no rows or replies.
+    pub fails_by_calls: bool,
     pub last_status: Option<u16>,
     pub statuses: BTreeMap<u16, u64>,
     /// See [`super::Reach::refusal`].

@@ -22,6 +22,8 @@ pub struct Reach {
     pub operation: usize,
     pub name: String,
     pub succeeded: bool,
+    /// It has answered 500 in a test with no rows or replies.
+    pub fails_by_calls: bool,
     /// How often each status came.
     pub statuses: BTreeMap<u16, u64>,
     /// Its first call that was answered with no success, with the status and the start of the reply.
@@ -84,6 +86,7 @@ impl Lab<'_> {
                 name: api.operations[operation]
                     .name(|segment| self.model.open_segments.contains(&(operation, segment))),
                 succeeded: usage.succeeded,
+                fails_by_calls: usage.fails_by_calls,
                 statuses: usage.statuses.clone(),
                 refusal: usage.refusal.clone(),
             });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tapfuzz_infer::schema::Contract;
 
-use super::cases::Cases;
+use super::cases::{Cases, has_set_up};
 use super::{Event, Freshened, Lab};
 use crate::archive::Gain;
 use crate::hazards::Hazards;
@@ -49,6 +49,10 @@ impl Lab<'_> {
         let (mut crash, mut opened) = (None, Vec::new());
         for (index, step) in steps.iter().enumerate() {
             self.note_success(&fresh, index, step);
+            if step.status() == Some(500) && !fresh.test.calls[..=index].iter().any(has_set_up) {
+                let operation = self.model.api.operation_of(&step.sent);
+                self.tally.operations[operation].fails_by_calls = true;
+            }
             match Fault::of(step) {
                 Some(Fault::Crash) => {
                     crash = Some(self.finding(Fault::Crash, None, &fresh, &steps[..=index], moment))

@@ -84,7 +84,7 @@ impl Walk {
                 tests
             }
         };
-        lab.run_all(tests)?;
+        lab.delegate(tests)?;
         Ok(true)
     }
 }

@@ -21,7 +21,7 @@ pub(super) use self::desk::Desk;
 use super::Setup;
 
 /// What is known of the app's third parties before a run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mocks {
     pub table: Table,
     /// The exchanges that the user has given as those of third parties.

@@ -44,11 +44,18 @@ final class DatabaseClients implements Network.Databases {
   private final Set<String> drivers = ConcurrentHashMap.newKeySet();
   private final Set<InetSocketAddress> connected = ConcurrentHashMap.newKeySet();
 
-  /** Each is a port, a space and a host. */
+  /** Each is a port, a space and a host. With no port, it stands for all. */
   private final Set<String> named = ConcurrentHashMap.newKeySet();
 
   DatabaseClients(AppClasses app) {
     this.app = app;
+  }
+
+  /** Treats {@code HOST} or {@code HOST:PORT} like a database. */
+  void pass(String place) {
+    int colon = place.endsWith("]") ? -1 : place.lastIndexOf(':');
+    named.add(
+        colon < 0 ? " " + place : place.substring(colon + 1) + " " + place.substring(0, colon));
   }
 
   /** Notes JDBC drivers as they load, so that one need not be on our list. */
@@ -82,7 +89,8 @@ final class DatabaseClients implements Network.Databases {
   private boolean wasNamed(InetSocketAddress place) {
     String port = place.getPort() + " ";
     for (String entry : named) {
-      if (entry.startsWith(port) && isAddressOf(entry.substring(port.length()), place)) {
+      if ((entry.startsWith(port) || entry.startsWith(" "))
+          && isAddressOf(entry.substring(entry.indexOf(' ') + 1), place)) {
         return true;
       }
     }

@@ -1,7 +1,9 @@
 package tapfuzz.agent;
 
 import java.io.File;
+import java.io.IOException;
 import java.lang.instrument.Instrumentation;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -10,6 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import tapfuzz.agent.database.Databases;
+import tapfuzz.agent.database.Terms;
 import tapfuzz.agent.queries.Entities;
 import tapfuzz.agent.queries.Queries;
 import tapfuzz.agent.rewrite.Hooks;
@@ -40,7 +43,11 @@ final class Installer {
 
   static void install(Settings settings, Instrumentation instrumentation) throws Exception {
     for (String name : settings.off) {
-      Feature.valueOf(name.toUpperCase(Locale.ROOT)).switchOff();
+      try {
+        Feature.valueOf(name.toUpperCase(Locale.ROOT)).switchOff();
+      } catch (IllegalArgumentException unknown) {
+        throw new IOException("off=" + name + " names no feature", unknown);
+      }
     }
     File shared = settings.newFile(".map");
     Shared.open(shared);
@@ -54,17 +61,26 @@ final class Installer {
       Journal.awaitsClasses();
     }
     DatabaseClients databases = new DatabaseClients(app);
+    settings.passed.forEach(databases::pass);
     if (Feature.DATABASE.isOn()) {
-      Databases.install(settings.databaseTerms());
+      Databases.install(
+          settings.address() == null
+              ? Terms.read(settings.databaseTerms())
+              : Terms.ofUser(settings.savedDatabases()));
       Databases.observe(Queries::report);
     }
     Blame blame = new Blame(app);
-    Link.open(
-        settings,
-        shared.getName(),
-        blame,
-        new Routes(app::includes, instrumentation),
-        new Entities(app::includes, instrumentation));
+    Link.Answers answers =
+        new Link.Answers(
+            blame,
+            new Routes(app::includes, instrumentation),
+            new Entities(app::includes, instrumentation));
+    if (settings.address() == null) {
+      Link.open(settings, shared.getName(), answers);
+    } else {
+      Files.delete(shared.toPath());
+      Porter.listen(settings, answers);
+    }
     Regular.use(settings.nativeLibrary());
     openJdk(instrumentation);
     if (Feature.EXIT.isOn()) {

@@ -19,23 +19,20 @@ public final class Premain {
 
   private Premain() {}
 
-  /**
-   * {@code options} is the path of the settings that tapfuzz wrote. Without it, nothing happens.
-   */
+  /** Without {@code options}, which give the {@link Settings}, nothing happens. */
   public static void premain(String options, Instrumentation instrumentation) {
     if (options == null || options.isEmpty() || started || isOverruled(options)) {
       return;
     }
     started = true;
     try {
-      Settings settings = new Settings(new File(options));
+      Settings settings = Settings.of(options);
       if (settings.isForFuzzing() && Launch.isBuildTool()) {
         return;
       }
       File runtime = settings.newFile(".jar");
       extractRuntime(runtime);
       instrumentation.appendToBootstrapClassLoaderSearch(new JarFile(runtime));
-      runtime.deleteOnExit();
       if (settings.isForFuzzing()) {
         Installer.install(settings, instrumentation);
       } else {
@@ -43,7 +40,8 @@ public final class Premain {
       }
     } catch (Exception | LinkageError failure) {
       // To carry on would be to run the app with its outbound connections unguarded.
-      System.err.println("error: the tapfuzz agent could not start: " + failure);
+      Object cause = failure.getClass() == IOException.class ? failure.getMessage() : failure;
+      System.err.println("error: the tapfuzz agent could not start: " + cause);
       Runtime.getRuntime().halt(1);
     }
   }

@@ -25,11 +25,11 @@ final class Log {
   static final int SINK = 30;
 
   static final int LONGEST_TEXT = 1024;
+  static final int RECORD_SIZE = 32;
 
   /** Of a pattern, a schema or a list of keys. */
   private static final int LONGEST_FORM = 0xffff;
 
-  private static final int RECORD_SIZE = 32;
   private static final int NUMBER_SAMPLES = 3;
   private static final int TEXT_SAMPLES = 8;
   private static final int NONE = -1;
@@ -46,6 +46,10 @@ final class Log {
   /** The number of the call in flight. Each call has a larger one than the last. */
   static long call() {
     return MEMORY.getLong(Shared.CALL);
+  }
+
+  static synchronized int textBytes() {
+    return textBytes;
   }
 
   static void cover(Target target, long call) {

@@ -1,6 +1,5 @@
 package tapfuzz.agent.database;
 
-import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.file.FileSystemException;
@@ -42,10 +41,10 @@ public final class Databases {
 
   private Databases() {}
 
-  /** Without a file of terms, databases are only watched. */
-  public static void install(File file) throws IOException {
+  /** Without terms, databases are only watched. */
+  public static void install(Terms given) {
     main = Thread.currentThread();
-    terms = file.exists() ? new Terms(file) : null;
+    terms = given;
     Taps.connect(new Interceptor());
     // What the transformer uses cannot be left to load while it runs.
     DriverRewriter.concerns("Driver");

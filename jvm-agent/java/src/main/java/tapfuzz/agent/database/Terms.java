@@ -9,7 +9,9 @@ import java.nio.file.Paths;
 import java.util.Map;
 
 /** What we may do with databases. {@code database/mod.rs} writes it, and says what each part is. */
-final class Terms {
+public final class Terms {
+  private static final long LARGEST = 256 << 20;
+
   final boolean reset;
   final boolean isEnding;
   final String run;
@@ -19,14 +21,33 @@ final class Terms {
 
   private final long largest;
 
-  Terms(File file) throws IOException {
+  private Terms(boolean reset, boolean isEnding, String run, String directory, long largest) {
+    this.reset = reset;
+    this.isEnding = isEnding;
+    this.run = run;
+    this.directory = directory == null ? null : Paths.get(directory).toAbsolutePath();
+    this.largest = largest;
+  }
+
+  /** Null if there is no such file. */
+  public static Terms read(File file) throws IOException {
+    if (!file.exists()) {
+      return null;
+    }
     String text = new String(Files.readAllBytes(file.toPath()), StandardCharsets.UTF_8);
     Map<String, Object> terms = JsonReader.object(JsonReader.read(text));
-    reset = (Boolean) terms.get("reset");
-    isEnding = (Boolean) terms.get("is_ending");
-    run = (String) terms.get("run");
-    directory = terms.get("directory") == null ? null : Paths.get((String) terms.get("directory"));
-    largest = ((Number) terms.get("largest")).longValue();
+    return new Terms(
+        (Boolean) terms.get("reset"),
+        (Boolean) terms.get("is_ending"),
+        (String) terms.get("run"),
+        (String) terms.get("directory"),
+        ((Number) terms.get("largest")).longValue());
+  }
+
+  /** For an app that the user has started. With no directory, only memory is restored. */
+  public static Terms ofUser(String directory) {
+    String run = Long.toHexString(System.currentTimeMillis()) + Long.toHexString(System.nanoTime());
+    return new Terms(directory != null, false, run, directory, LARGEST);
   }
 
   /** Three copies may be held at once. */
