@@ -1,5 +1,6 @@
 //! Benchmarks of tapfuzz: one subcommand and one module each.
 
+mod contest;
 mod coverage;
 mod formats;
 mod harness;
@@ -19,6 +20,7 @@ use clap::Parser;
 /// Measure tapfuzz, and its peers in the same run.
 #[derive(Parser)]
 enum Benchmark {
+    Contest(Box<contest::Args>),
     Coverage(Box<coverage::Args>),
     SameReplies(same_replies::Args),
     Overhead(overhead::Args),
@@ -35,6 +37,7 @@ enum Benchmark {
 impl Benchmark {
     fn run(self) -> Result<()> {
         match self {
+            Benchmark::Contest(args) => contest::run(*args),
             Benchmark::Coverage(args) => coverage::run(*args),
             Benchmark::SameReplies(args) => same_replies::run(args),
             Benchmark::Overhead(args) => overhead::run(args),

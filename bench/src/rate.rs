@@ -60,7 +60,9 @@ pub fn run(args: Args) -> Result<()> {
             directory: &directory.join(name),
         };
         fs::create_dir(search.directory)?;
-        let effort = args.tapfuzz.run(&search, black_box)?;
+        let effort = args
+            .tapfuzz
+            .run(&search, black_box.then(|| "--black-box".into()).as_slice())?;
         row(name, effort.rate.context("tapfuzz gave no rate")?);
     }
     Ok(fs::remove_dir_all(directory)?)

@@ -8,7 +8,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
@@ -24,13 +24,17 @@ const GREETING: [u8; 5] = [HEADER, 0xc0, 0xc0, 0x10, 0x07];
 const DUMP: [u8; 3] = [0x40, 1, 0];
 
 /// The bits of each class's probes, keyed by the start of its block: id, name and probe count.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Default)]
 struct Probes(BTreeMap<Vec<u8>, Vec<u8>>);
+
+/// The classes that changed in each dump, and when it came.
+#[derive(Default)]
+pub struct History(Vec<(Instant, Probes)>);
 
 pub struct Collector {
     port: u16,
     stop: mpsc::Sender<()>,
-    server: JoinHandle<Result<Probes>>,
+    server: JoinHandle<Result<History>>,
 }
 
 impl Collector {
@@ -49,24 +53,20 @@ impl Collector {
         self.port
     }
 
-    /// An `.exec` file of what all JVMs covered. Call it once they have ended.
-    pub fn finish(self) -> Result<Vec<u8>> {
+    /// What all JVMs covered. Call it once they have ended.
+    pub fn finish(self) -> Result<History> {
         drop(self.stop);
-        let probes = self.server.join().expect("the collector does not panic")?;
+        let history = self.server.join().expect("the collector does not panic")?;
         ensure!(
-            !probes.0.is_empty(),
+            !history.0.is_empty(),
             "JaCoCo saw none of the app's classes run; check --classes and the command"
         );
-        let mut file = GREETING.to_vec();
-        for (class, bits) in probes.0 {
-            file.extend([vec![CLASS], class, bits].concat());
-        }
-        Ok(file)
+        Ok(history)
     }
 }
 
-fn serve(listener: &TcpListener, stopped: &mpsc::Receiver<()>) -> Result<Probes> {
-    let mut agents: Vec<(TcpStream, JoinHandle<Probes>)> = Vec::new();
+fn serve(listener: &TcpListener, stopped: &mpsc::Receiver<()>) -> Result<History> {
+    let mut agents: Vec<(TcpStream, JoinHandle<History>)> = Vec::new();
     // Writes fail once a JVM has gone, which its reader notices too.
     loop {
         let last_round = stopped.recv_timeout(PERIOD) != Err(RecvTimeoutError::Timeout);
@@ -74,7 +74,7 @@ fn serve(listener: &TcpListener, stopped: &mpsc::Receiver<()>) -> Result<Probes>
             socket.set_nonblocking(false)?;
             let _ = socket.write_all(&GREETING);
             let input = BufReader::new(socket.try_clone()?);
-            agents.push((socket, thread::spawn(|| Probes::read(input))));
+            agents.push((socket, thread::spawn(|| History::read(input))));
         }
         if last_round {
             break;
@@ -83,26 +83,44 @@ fn serve(listener: &TcpListener, stopped: &mpsc::Receiver<()>) -> Result<Probes>
             let _ = socket.write_all(&DUMP);
         }
     }
-    let mut all = Probes::default();
+    let mut all = History::default();
     for (socket, reader) in agents {
         // What has arrived is still read.
         let _ = socket.shutdown(std::net::Shutdown::Read);
-        all.add(reader.join().expect("a reader does not panic"));
+        all.0
+            .extend(reader.join().expect("a reader does not panic").0);
     }
     Ok(all)
 }
 
-impl Probes {
+impl History {
     /// All the whole dumps of a stream. The last may be cut short by a kill, or be garbled, since
     /// the dump at exit does not wait for the last byte of one that we asked for.
-    fn read(mut input: impl Read) -> Probes {
-        let mut all = Probes::default();
-        while let Ok(dump) = Probes::read_dump(&mut input) {
-            all.add(dump);
+    fn read(mut input: impl Read) -> History {
+        let (mut history, mut all) = (History::default(), Probes::default());
+        while let Ok(mut dump) = Probes::read_dump(&mut input) {
+            dump.0.retain(|class, bits| all.0.get(class) != Some(bits));
+            all.add(&dump);
+            let change = (!dump.0.is_empty()).then(|| (Instant::now(), dump));
+            history.0.extend(change);
         }
-        all
+        history
     }
 
+    /// An `.exec` file of what had been covered by `moment`.
+    pub fn until(&self, moment: Instant) -> Vec<u8> {
+        let mut all = Probes::default();
+        let dumps = self.0.iter().filter(|(when, _)| *when <= moment);
+        dumps.for_each(|(_, dump)| all.add(dump));
+        let mut file = GREETING.to_vec();
+        for (class, bits) in all.0 {
+            file.extend([vec![CLASS], class, bits].concat());
+        }
+        file
+    }
+}
+
+impl Probes {
     fn read_dump(input: &mut impl Read) -> io::Result<Probes> {
         let mut dump = Probes::default();
         loop {
@@ -116,9 +134,12 @@ impl Probes {
         }
     }
 
-    fn add(&mut self, other: Probes) {
-        for (class, bits) in other.0 {
-            let known = self.0.entry(class).or_insert_with(|| vec![0; bits.len()]);
+    fn add(&mut self, other: &Probes) {
+        for (class, bits) in &other.0 {
+            let known = self
+                .0
+                .entry(class.clone())
+                .or_insert_with(|| vec![0; bits.len()]);
             known
                 .iter_mut()
                 .zip(bits)
@@ -176,9 +197,10 @@ mod tests {
             block(0b100),
         ]
         .concat();
-        assert_eq!(
-            Probes::read(&stream[..stream.len() - 1]),
-            Probes([(class, vec![0b011; 17])].into())
-        );
+        let history = History::read(&stream[..stream.len() - 1]);
+        let file = |bits| [GREETING.to_vec(), block(bits)].concat();
+        assert_eq!(history.until(Instant::now()), file(0b011));
+        let before = history.0[0].0 - PERIOD;
+        assert_eq!(history.until(before), GREETING);
     }
 }

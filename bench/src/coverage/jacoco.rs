@@ -49,6 +49,7 @@ impl Jacoco {
     pub fn report(&self, exec: &Path, classes: &Path, sources: &[PathBuf]) -> Result<Score> {
         let xml = exec.with_extension("xml");
         let mut command = Command::new("java");
+        command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]);
         command.arg("-jar").arg(&self.cli).arg("report").arg(exec);
         command.arg("--classfiles").arg(classes);
         command.arg("--xml").arg(&xml);

@@ -3,19 +3,17 @@
 mod classes;
 mod collector;
 mod jacoco;
-
+mod scorer;
 mod table;
 
-use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use self::collector::Collector;
-use self::jacoco::Jacoco;
-
+pub use self::jacoco::Jacoco;
+pub use self::scorer::Scorer;
 use self::table::Run;
 use crate::harness::app::App;
 use crate::harness::fuzzer::{Effort, Search, Tapfuzz, clear};
@@ -75,9 +73,7 @@ enum Mode {
 
 struct Contest<'a> {
     args: &'a Args,
-    jacoco: Jacoco,
-    classes: &'a Path,
-    patterns: BTreeSet<String>,
+    scorer: Scorer<'a>,
 }
 
 type Contestant<'a> = &'a dyn Fn(&Search) -> Result<Effort>;
@@ -85,13 +81,11 @@ type Contestant<'a> = &'a dyn Fn(&Search) -> Result<Effort>;
 pub fn run(args: Args) -> Result<()> {
     let jacoco = Jacoco::fetch()?;
     namespace::enter()?;
-    let classes = tempfile::tempdir()?;
     let contest = Contest {
         args: &args,
-        jacoco,
-        classes: classes.path(),
-        patterns: classes::gather(&args.classes, &args.package, classes.path())?,
+        scorer: Scorer::new(&jacoco, &args.classes, &args.package)?,
     };
+    let black_box = ["--black-box".into()];
 
     println!("{}", table::HEAD);
     for mode in &args.modes {
@@ -100,8 +94,10 @@ pub fn run(args: Args) -> Result<()> {
         match mode {
             Mode::StartUp => contest.once(name, &start_up),
             Mode::Recording => contest.once(name, &recording),
-            Mode::BlackBox => contest.each_seed(name, &|search| args.tapfuzz.run(search, true)),
-            Mode::WhiteBox => contest.each_seed(name, &|search| args.tapfuzz.run(search, false)),
+            Mode::BlackBox => {
+                contest.each_seed(name, &|search| args.tapfuzz.run(search, &black_box))
+            }
+            Mode::WhiteBox => contest.each_seed(name, &|search| args.tapfuzz.run(search, &[])),
         }?;
     }
     for peer in &args.peer {
@@ -132,19 +128,18 @@ impl Contest<'_> {
 
     fn measure(&self, name: &str, seed: u64, contestant: Contestant) -> Result<Run> {
         let directory = clear(&self.args.out.join(name))?;
-        let collector = Collector::start()?;
-        let effort = contestant(&Search {
-            app: &self.args.app,
-            inputs: &self.args.inputs,
-            seconds: self.args.seconds,
-            seed,
-            java_options: &self.jacoco.java_option(&self.patterns, collector.port()),
-            directory: &directory,
+        let (effort, history) = self.scorer.watch(|java_options| {
+            contestant(&Search {
+                app: &self.args.app,
+                inputs: &self.args.inputs,
+                seconds: self.args.seconds,
+                seed,
+                java_options,
+                directory: &directory,
+            })
         })?;
-        let exec = directory.join("jacoco.exec");
-        fs::write(&exec, collector.finish()?)?;
         let sources = &self.args.sources;
-        let score = self.jacoco.report(&exec, self.classes, sources)?;
+        let score = (self.scorer).score(&history, Instant::now(), &directory, sources)?;
         Ok(Run { score, effort })
     }
 }

@@ -1,5 +1,7 @@
 //! Runs `tapfuzz fuzz`, and reads what a fuzzer says it did.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
+use url::Url;
 
 use super::app::{App, START_LIMIT, add_java_options};
 use super::process::Process;
@@ -48,24 +51,36 @@ impl Search<'_> {
         self.directory.join("fuzzer.log")
     }
 
+    /// Tells a peer's command about the run.
+    pub fn command(&self, mut command: Command, target: &Url) -> Command {
+        command.env("BENCH_TARGET", target.as_str());
+        command.env("BENCH_SECONDS", self.seconds.to_string());
+        command.env("BENCH_SEED", self.seed.to_string());
+        command.env("BENCH_OUT", self.out());
+        command
+    }
+
     pub fn effort(&self) -> Result<Effort> {
         let findings = fs::read_dir(self.out().join("findings"));
+        // A finding may have several files of one name.
+        let name = |entry: fs::DirEntry| entry.path().with_extension("");
+        let count = |all: fs::ReadDir| BTreeSet::from_iter(all.flatten().map(name)).len();
         Ok(Effort {
             rate: rate_in(&String::from_utf8_lossy(&fs::read(self.log())?)),
-            findings: findings.ok().map(Iterator::count),
+            findings: findings.ok().map(count),
         })
     }
 }
 
 impl Tapfuzz {
-    pub fn run(&self, search: &Search, black_box: bool) -> Result<Effort> {
+    pub fn run(&self, search: &Search, flags: &[OsString]) -> Result<Effort> {
         let mut command = Command::new(self.binary()?);
         command.arg("fuzz").args(search.inputs);
         command.args(["--target", search.app.target.as_str()]);
         command.args(["--time", &format!("{}s", search.seconds)]);
         command.args(["--seed", &search.seed.to_string()]);
         command.arg("--out").arg(search.out());
-        command.args(black_box.then_some("--black-box"));
+        command.args(flags);
         command.args(&self.fuzz_arg);
         command.arg("--").args(&search.app.command);
         add_java_options(&mut command, search.java_options);
@@ -82,6 +97,12 @@ impl Tapfuzz {
         summary.with_context(|| format!("no summary of the calls in {}", log.display()))?;
         effort.findings.get_or_insert(0);
         Ok(effort)
+    }
+
+    /// Keeps to the same binary when the working directory changes.
+    pub fn settle(&mut self) -> Result<()> {
+        self.tapfuzz = Some(std::path::absolute(self.binary()?)?);
+        Ok(())
     }
 
     pub fn binary(&self) -> Result<PathBuf> {

@@ -5,4 +5,5 @@ pub mod fuzzer;
 pub mod namespace;
 pub mod peer;
 pub mod process;
+pub mod recorder;
 pub mod session;

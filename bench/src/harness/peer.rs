@@ -48,13 +48,9 @@ impl Peer {
         let mut app = start_app()?;
 
         fs::create_dir_all(search.out())?;
-        let mut command = Command::new("sh");
+        let mut command = search.command(Command::new("sh"), target);
         command.args(["-c", &self.script, &self.name]);
         command.args(&self.arguments).args(search.inputs);
-        command.env("BENCH_TARGET", target.as_str());
-        command.env("BENCH_SECONDS", search.seconds.to_string());
-        command.env("BENCH_SEED", search.seed.to_string());
-        command.env("BENCH_OUT", search.out());
         let mut peer = Process::start(&mut command, &search.log())?;
 
         let (start, time) = (Instant::now(), Duration::from_secs(search.seconds.into()));

@@ -4,21 +4,17 @@ mod score;
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::net::{Ipv4Addr, SocketAddrV4, TcpStream};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use self::score::{Routes, Score};
+pub use self::score::{Routes, Score};
 use crate::harness::app::App;
 use crate::harness::fuzzer::{Search, Tapfuzz, clear};
 use crate::harness::namespace;
 use crate::harness::peer::Peer;
-use crate::harness::process::{POLL, Process};
+use crate::harness::recorder::Recorder;
 
-/// Every port is free in our own namespace.
-const RECORDER: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 7878);
 /// Each of our searches, and what is switched off for it.
 const MODES: [(&str, &str); 4] = [
     ("random", "'walk', 'messages', 'novelty', 'mutation'"),
@@ -122,8 +118,7 @@ fn measure(args: &Args, peer: &Peer, off: &str, seed: u64, routes: &Routes) -> R
         format!("[fuzz]\noff = [{off}]"),
     )?;
     let recording = directory.join("traffic.har");
-    let recorder = record(args, &recording)?;
-    let target = format!("http://{RECORDER}{}", args.app.target.path()).parse()?;
+    let recorder = Recorder::start(&args.tapfuzz, &args.app, &recording)?;
     let search = Search {
         app: &args.app,
         inputs: &args.inputs,
@@ -132,27 +127,7 @@ fn measure(args: &Args, peer: &Peer, off: &str, seed: u64, routes: &Routes) -> R
         java_options: "",
         directory: &directory,
     };
-    peer.run(&search, &target)?;
+    peer.run(&search, &recorder.target)?;
     drop(recorder);
     Score::of(&recording, routes)
-}
-
-/// The fuzzers are scored by what passes a recorder, and not by what they report.
-fn record(args: &Args, file: &Path) -> Result<Process> {
-    let mut command = Command::new(args.tapfuzz.binary()?);
-    command.args(["record", "--listen", &RECORDER.to_string(), "--upstream"]);
-    command
-        .arg(args.app.target.origin().ascii_serialization())
-        .arg("-o")
-        .arg(file);
-    let log = file.with_extension("log");
-    let mut recorder = Process::start(&mut command, &log)?;
-    while TcpStream::connect(RECORDER).is_err() {
-        ensure!(
-            recorder.wait(POLL)?.is_none(),
-            "the recorder ended; see {}",
-            log.display()
-        );
-    }
-    Ok(recorder)
 }

@@ -58,10 +58,14 @@ impl Routes {
         let request = &exchange.request;
         let body: Value = serde_json::from_slice(&request.body.bytes).unwrap_or_default();
         let line = format!("{} {}", request.method, request.url.path());
-        match self.0.iter().find(|(_, pattern)| pattern.is_match(&line)) {
-            Some((name, _)) => name.clone(),
-            None => body["method"].as_str().unwrap_or("other").to_owned(),
-        }
+        let name = self.find(&line).or(body["method"].as_str());
+        name.unwrap_or("other").to_owned()
+    }
+
+    /// The operation of a method and a path.
+    pub fn find(&self, line: &str) -> Option<&str> {
+        let route = self.0.iter().find(|(_, pattern)| pattern.is_match(line));
+        route.map(|(name, _)| name.as_str())
     }
 }
 
