@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# EvoMaster white-box. Its driver starts app.jar with the given java, and with these JVM options.
+# EvoMaster white-box. Its embedded driver runs the app on the given java, with these JVM options.
 set -euo pipefail
 java=$1 options=$2
 
-JAVA_TOOL_OPTIONS=$options "$java" -Dem.muteSUT=true -Devomaster.instrumentation.jar.path=../evomaster-agent.jar \
-  -jar driver.jar 40100 8080 "$PWD/app.jar" 120 "$java" >"$BENCH_OUT/driver.log" 2>&1 &
+JAVA_TOOL_OPTIONS=$options "$java" -Djdk.attach.allowAttachSelf=true -jar driver.jar \
+  >"$BENCH_OUT/driver.log" 2>&1 &
 until curl --silent --output /dev/null http://127.0.0.1:40100; do
   kill -0 $!
   sleep 0.2
@@ -13,7 +13,8 @@ done
 core=$(realpath ../evomaster.jar) jdk=$(realpath ../jdk17)
 cd "$BENCH_OUT"
 "$jdk/bin/java" -jar "$core" --blackBox false --maxTime "${BENCH_SECONDS}s" --seed "$BENCH_SEED" \
-  --minimize false --showProgress false --writeStatistics true --outputFolder tests
+  --minimize false --security false --showProgress false \
+  --writeStatistics true --outputFolder tests
 
 awk -F , 'NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i }
   NR == 2 { print $column["evaluatedActions"], "calls in", $column["elapsedSeconds"], "s" }' statistics.csv

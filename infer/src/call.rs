@@ -1,6 +1,6 @@
 //! A request as data that can be changed and sent again, and a reply as data to link to.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -203,6 +203,17 @@ impl Call {
             Some(Value::Array(segments)) => segments,
             _ => &[],
         }
+    }
+
+    /// This call with its links to some calls leading to their stand-ins.
+    pub fn redirected(&self, stand_ins: &HashMap<u32, u32>) -> Call {
+        let mut call = self.clone();
+        call.input.for_each_leaf_mut(&mut |_, leaf| {
+            if let Value::Link(link) = leaf {
+                link.call = stand_ins.get(&link.call).copied().unwrap_or(link.call);
+            }
+        });
+        call
     }
 
     /// Whether the call should change nothing: it is a GraphQL query, a JSON-RPC method with a name

@@ -17,6 +17,9 @@ use crate::{
 
 /// After this many turns without a call, nothing is left that may be sent.
 const IDLE_TURNS: u32 = 10_000;
+/// How many calls the hints may take beyond those that all other work has had. A large API has
+/// hints enough to starve the rest.
+const HEAD_START: u64 = 600;
 
 pub struct Options {
     pub seed: u64,
@@ -61,6 +64,7 @@ enum Strategy {
     Explore,
     Fill,
     Examine,
+    Sequel,
 }
 
 /// Searches until the executor stops it.
@@ -126,27 +130,35 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
     // always worth their one call.
     let mut spent = [
         (Strategy::Mend, 0),
+        (Strategy::Sequel, 0),
         (Strategy::Walk, 0),
         (Strategy::Descend, 0),
         (Strategy::Explore, 0),
         (Strategy::Fill, 0),
         (Strategy::Examine, 0),
     ];
-    let mut idle = 0;
+    let (mut idle, mut for_hints, seeded) = (0, 0, lab.calls());
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
         lab.follow_scouts()?;
-        oracles::trace_sinks(lab)?;
+        oracles::trace_files(lab)?;
         solve::fill_blanks(lab)?;
+        walk.begin(lab)?;
         while rows::first(lab)? {}
-        while let Some(lead) = lab.leads.pop_front() {
+        while 2 * for_hints < HEAD_START + lab.calls() - seeded
+            && let Some(lead) = lab.leads.pop_front()
+        {
+            let before = lab.calls();
             substitution.follow(lab, lead)?;
+            for_hints += lab.calls() - before;
+            while seed::adopt(lab)? {}
         }
         spent.sort_by_key(|(_, calls)| *calls);
         let before = lab.calls();
         let worked = match spent[0].0 {
             Strategy::Mend => seed::adopt(lab)? || messages::step(lab)?,
-            Strategy::Walk => sequel::step(lab)? || lab.follow_up()? || walk.step(lab)?,
+            Strategy::Sequel => sequel::step(lab)? || lab.follow_up()?,
+            Strategy::Walk => walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,
             Strategy::Fill => rows::step(lab)?,

@@ -105,17 +105,11 @@ impl Test {
                 Some(own) if index + 1 < other.calls.len() => {
                     stand_ins.insert(call.id, own.id);
                 }
-                _ => added.push(call.clone()),
+                _ => added.push(call),
             }
         }
-        for call in &mut added {
-            call.input.for_each_leaf_mut(&mut |_, leaf| {
-                if let Value::Link(link) = leaf {
-                    link.call = stand_ins.get(&link.call).copied().unwrap_or(link.call);
-                }
-            });
-        }
-        added
+        let added = added.into_iter();
+        added.map(|call| call.redirected(&stand_ins)).collect()
     }
 
     /// This test, unless it has grown too long from its `parent`.

@@ -11,7 +11,7 @@ use super::declared::Declared;
 use super::document::Slot;
 use super::generate::{Taste, best, make};
 use super::guess::{Guesser, Source, Sources, deletes, route};
-use crate::{Api, Call, Example, Operation, Part, Segment};
+use crate::{Api, Call, Example, Operation, Part, Segment, names};
 
 /// A call with every optional part, and one with none. Schemas often leave out that a field is
 /// required, and as often that a value has to exist, so either may be the one that works.
@@ -97,7 +97,8 @@ fn keep(api: &mut Api, operation: usize, call: Call) -> u32 {
 }
 
 /// `shared` has the value of each path parameter by its route, so that what a `PUT` makes under a
-/// name of our choice is what the other calls ask for.
+/// name of our choice is what the other calls ask for. A name such as `teamName` is one thing on
+/// every route.
 fn call(operation: &Operation, taste: Taste, shared: &mut HashMap<String, Value>) -> Call {
     let endpoint = operation
         .declared
@@ -115,9 +116,11 @@ fn call(operation: &Operation, taste: Taste, shared: &mut HashMap<String, Value>
             (Segment::Literal(text), _) => Value::String(text.clone()),
             (_, Some(Slot::Parameter { name, schema, .. })) => {
                 let own = best(make(schema, name, Taste::Typical, rng));
-                let usual = shared
-                    .entry(route(&operation.path[..=index]))
-                    .or_insert(own.clone());
+                let key = match names::words(name).len() {
+                    0 | 1 => route(&operation.path[..=index]),
+                    _ => name.clone(),
+                };
+                let usual = shared.entry(key).or_insert(own.clone());
                 let value = if schema.spelled.is_none() && schema.admits(usual) {
                     usual
                 } else {
@@ -140,6 +143,11 @@ fn call(operation: &Operation, taste: Taste, shared: &mut HashMap<String, Value>
         if let (Part::Header, Value::Object(fields)) = (part, &mut value) {
             fields.retain(|(name, _)| !name.starts_with("if-") || schema.requires(name));
         }
+        if *part == Part::Body {
+            value = distinct(&value)
+                .filter(|v| schema.admits(v))
+                .unwrap_or(value);
+        }
         if *part == Part::Body || !value.fields().is_empty() {
             input.push((part.name().into(), value));
         }
@@ -151,6 +159,19 @@ fn call(operation: &Operation, taste: Taste, shared: &mut HashMap<String, Value>
         input: Value::Object(input),
         ..Call::default()
     }
+}
+
+/// Where several numbers are 1, the search could not tell which of them the app compares. They rise,
+/// since a minimum tends to stand before its maximum. An id is likeliest to exist as it is.
+fn distinct(body: &Value) -> Option<Value> {
+    let (mut body, mut count) = (body.clone(), 0);
+    body.for_each_leaf_mut(&mut |name, leaf| {
+        if matches!(leaf, Value::Number(n) if n == "1") && names::identified(name).is_none() {
+            count += 1;
+            *leaf = Value::Number((count + 1).to_string());
+        }
+    });
+    (count > 2).then_some(body)
 }
 
 fn wants(

@@ -33,6 +33,7 @@ use crate::oracles::Writes;
 use crate::oracles::injection::Probed;
 use crate::replies::{self, Ration};
 use crate::rows::Guide;
+use crate::seed::Seeding;
 use crate::sources::Sources;
 use crate::{Executor, Finding, Observation, Outcome, Step, Stop, Technique, Test, markers};
 
@@ -83,6 +84,7 @@ pub(crate) struct Lab<'a> {
     pub untraced: VecDeque<Rc<Trial>>,
     pub injection: Probed,
     pub is_seeding: bool,
+    pub seeding: Seeding,
     pub refusals: Refusals,
     pub sources: Sources,
     pub rows: Guide,
@@ -138,6 +140,7 @@ impl<'a> Lab<'a> {
             untraced: VecDeque::new(),
             injection: Probed::default(),
             is_seeding: true,
+            seeding: Seeding::default(),
             remembered: HashMap::new(),
         }
     }

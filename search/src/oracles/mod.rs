@@ -13,6 +13,7 @@ mod schema;
 mod traces;
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,7 @@ use tapfuzz_traffic::Value;
 pub(crate) use self::callers::like;
 pub(crate) use self::resources::Writes;
 use crate::archive::Gain;
-use crate::lab::{Lab, Suspicion};
+use crate::lab::{Lab, Suspicion, Trial};
 use crate::{Fault, Finding, Step, Stop, markers};
 
 /// A longer reply is held against its schema only if there is something new about it.
@@ -148,7 +149,10 @@ impl Examiner {
         };
         match (0..lab.model.api.operations.len()).find(is_due) {
             Some(operation) => self.examine(lab, operation).map(|()| true),
-            None => self.resources.step(lab),
+            None => match lab.injection.waiting.pop_front() {
+                Some(trial) => trace(lab, trial).map(|()| true),
+                None => self.resources.step(lab),
+            },
         }
     }
 
@@ -201,11 +205,20 @@ impl Examiner {
     }
 }
 
-/// Follows the text of the calls that covered something new to where it ends up. This goes before
-/// all blind changes, which have to keep off a path that is not checked.
-pub(crate) fn trace_sinks(lab: &mut Lab) -> Result<(), Stop> {
+/// Follows the text of the calls that covered something new to the files where it ends up. This goes
+/// before all blind changes, which have to keep off a path that is not checked.
+pub(crate) fn trace_files(lab: &mut Lab) -> Result<(), Stop> {
     while let Some(trial) = lab.untraced.pop_front() {
-        injection::probe(lab, &trial)?;
+        if injection::reaches_files(&trial) {
+            trace(lab, trial)?;
+        } else {
+            lab.injection.waiting.push_back(trial);
+        }
     }
     Ok(())
+}
+
+fn trace(lab: &mut Lab, trial: Rc<Trial>) -> Result<(), Stop> {
+    let trial = lab.shorten(trial)?;
+    injection::probe(lab, &trial)
 }

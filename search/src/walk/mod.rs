@@ -29,8 +29,6 @@ pub(crate) struct Walk {
 enum Halt {
     Parameter(Rc<Test>, Place),
     Siblings(Rc<Test>, Place),
-    /// A test that adds a parameter which its seed lacks.
-    Addition(Rc<Test>),
     /// The other ways to write a JSON-RPC request.
     Spellings(Rc<Test>),
     /// Each two parameters that have few values, in all their combinations.
@@ -43,18 +41,36 @@ enum Halt {
 }
 
 impl Walk {
-    /// Walks the next parameter, and tells whether there was one.
-    pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
+    /// Gives each new seed its route, and tries at once the parameters that a read lacks. No other
+    /// calls gain as much.
+    pub fn begin(&mut self, lab: &mut Lab) -> Result<(), Stop> {
         while let Some(seed) = lab.unwalked.pop_front() {
             // Many failed logins may get our address blocked.
             let logs_in = lab.model.api.logs_in(seed.last().id);
             match logs_in {
                 _ if !lab.model.uses(Technique::Walk) => {}
                 true if lab.model.options.is_remote => {}
-                true => self.second_round.extend(route(&lab.model, seed)),
-                false => self.routes.push_back(route(&lab.model, seed)),
+                true => {
+                    let added = Halt::Tests(additions(&lab.model, &seed));
+                    self.second_round.push_back(added);
+                    self.second_round.extend(route(&lab.model, seed));
+                }
+                false => {
+                    let (added, reads) = (additions(&lab.model, &seed), seed.last().is_safe());
+                    let mut route = route(&lab.model, seed);
+                    match reads {
+                        true => lab.delegate(added)?,
+                        false => route.push_front(Halt::Tests(added)),
+                    }
+                    self.routes.push_back(route);
+                }
             }
         }
+        Ok(())
+    }
+
+    /// Walks the next parameter, and tells whether there was one.
+    pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
         while let Some(trial) = lab.answered.pop_front() {
             if lab.model.uses(Technique::Walk) {
                 self.routes.push_back(self.answers.route(lab, &trial));
@@ -65,7 +81,6 @@ impl Walk {
         self.routes.rotate_left(self.routes.len().min(1));
         let tests = match first_round.or_else(|| self.second_round.pop_front()) {
             None => return Ok(false),
-            Some(Halt::Addition(test)) => vec![Test::clone(&test)],
             // Their mutants would only be turned away, so they are not kept.
             Some(Halt::Strangers(seed)) => {
                 let mut tests = FORGERIES.iter().filter_map(|text| stranger(&seed, text));
@@ -87,6 +102,13 @@ impl Walk {
         lab.delegate(tests)?;
         Ok(true)
     }
+}
+
+fn additions(model: &Model, seed: &Test) -> Vec<Test> {
+    let absent = model.absent_fields(seed.last()).into_iter();
+    let last = seed.calls.len() - 1;
+    let tests = absent.filter_map(|(place, shape)| seed.with_field(last, &place, shape.example()));
+    tests.collect()
 }
 
 fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
@@ -114,11 +136,8 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
         halts.collect()
     };
     let mut route = VecDeque::from(parameters(&seed));
-    for (place, shape) in model.absent_fields(seed.last()) {
-        if let Some(test) = seed.with_field(last, &place, shape.example()).map(Rc::new) {
-            route.push_front(Halt::Addition(test.clone()));
-            route.extend(parameters(&test));
-        }
+    for test in additions(model, &seed) {
+        route.extend(parameters(&Rc::new(test)));
     }
     route.push_back(Halt::Pairs(seed.clone()));
     if !model.options.is_remote {

@@ -104,3 +104,27 @@ fn an_operation_that_was_never_recorded_gets_the_recorded_login() {
         .exits(1);
     assert_eq!(bench.failing(), ["PUT /v1/crates/{crateId}"]);
 }
+
+#[test]
+fn a_creation_is_tried_with_the_optional_fields_that_the_app_accepts() {
+    let (text, id) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let fields = json!({"title": text, "note": text, "ownerId": id, "teamId": id, "parentId": id});
+    let body = json!({"content": {"application/json": {"schema": {"properties": fields}}}});
+    let paths = json!({"/tickets": {"post": {"requestBody": body}}});
+    let bench = Bench::new(&[]);
+    bench.write(
+        "api.json",
+        &json!({"openapi": "3.0.3", "paths": paths}).to_string(),
+    );
+    // It needs a title and a note, and has a team but no owner and no parent.
+    let is_valid = |body: &Value| {
+        (body["title"].is_string() && body["note"].is_string())
+            && (body["ownerId"].is_null() && body["parentId"].is_null())
+    };
+    let seen = bench.serve(move |r| reply(if is_valid(&r.json()) { 201 } else { 400 }, "{}"));
+    bench.write("tapfuzz.toml", "[fuzz]\noff = ['suite']");
+    bench
+        .run("fuzz api.json --target URL --calls 20 --seed 1", &[])
+        .exits(0);
+    assert!(seen.count(|r| is_valid(&r.json()) && r.json()["teamId"] == 1) > 0);
+}

@@ -15,7 +15,7 @@ use tapfuzz_infer::Part;
 use tapfuzz_jvm_agent::{Sink, Use};
 use tapfuzz_traffic::Value;
 
-pub(crate) use self::probing::{Probed, probe};
+pub(crate) use self::probing::{Probed, probe, reaches_files};
 use super::Proof;
 use crate::{Fault, Step};
 

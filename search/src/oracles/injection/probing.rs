@@ -1,6 +1,6 @@
 //! Choosing the fields that get markers, and sending those.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use tapfuzz_infer::{Api, Call, Part, Protocol, is_routine_header};
@@ -32,6 +32,8 @@ type Input = (Route, Place);
 
 #[derive(Default)]
 pub(crate) struct Probed {
+    /// Trials whose probes can wait for their turn.
+    pub waiting: VecDeque<Rc<Trial>>,
     /// The outlines of the sinks, by field, the route that reaches them and their kind.
     outlines: HashMap<(Input, Route, Fault), HashSet<String>>,
     /// The fields that are known to lead out of a folder.
@@ -101,6 +103,10 @@ impl Probed {
         }
         found
     }
+}
+
+pub(crate) fn reaches_files(trial: &Trial) -> bool {
+    !sinks_of(Fault::PathTraversal, &trial.feedback.sinks).is_empty()
 }
 
 /// Probes the fields that may reach a sink of the trial's last call, unless that has been done.

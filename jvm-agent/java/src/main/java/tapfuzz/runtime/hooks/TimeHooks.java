@@ -1,6 +1,7 @@
 package tapfuzz.runtime.hooks;
 
 import java.text.DateFormat;
+import java.text.ParsePosition;
 import java.text.SimpleDateFormat;
 import java.time.Duration;
 import java.time.Instant;
@@ -16,7 +17,9 @@ import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Date;
+import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import tapfuzz.runtime.Needs;
 import tapfuzz.runtime.Outcomes;
@@ -33,6 +36,9 @@ public final class TimeHooks {
   /** Its day is no month, so the order of its fields can be read from any spelling. */
   public static final ZonedDateTime MOMENT =
       ZonedDateTime.of(2024, 11, 23, 14, 35, 46, 0, ZoneOffset.UTC);
+
+  private static final int MOST_LAYOUTS = 256;
+  private static final Map<String, Integer> LAYOUTS = new ConcurrentHashMap<>();
 
   private TimeHooks() {}
 
@@ -95,6 +101,40 @@ public final class TimeHooks {
     }
   }
 
+  /** A mapper parses a request's dates before any of the app's code sees them. */
+  @Hook(kind = Hook.Kind.LEAVE, methods = "java/text/SimpleDateFormat.parse")
+  public static void parsed(Date date, SimpleDateFormat format, String text, ParsePosition end) {
+    if (Outcomes.call() != 0 && format.getClass() == SimpleDateFormat.class) {
+      Callable<?> example =
+          () -> ((DateFormat) format.clone()).format(Date.from(MOMENT.toInstant()));
+      within(format.toPattern(), date != null, text, example);
+    }
+  }
+
+  @Hook(kind = Hook.Kind.LEAVE, methods = "java/time/format/DateTimeFormatter.parseUnresolved0")
+  public static void parsed(
+      Object fields, DateTimeFormatter format, Object text, ParsePosition end) {
+    if (Outcomes.call() != 0 && text instanceof String) {
+      boolean isWhole = fields != null && end.getIndex() == ((String) text).length();
+      if (!isWhole || !LAYOUTS.isEmpty()) {
+        within(format.toString(), isWhole, (String) text, () -> format.format(MOMENT));
+      }
+    }
+  }
+
+  /** Libraries parse dates of their own too, so a layout is a target only once it has failed. */
+  private static void within(String layout, boolean fits, String text, Callable<?> example) {
+    Integer id = LAYOUTS.get(layout);
+    if (id == null && !fits && LAYOUTS.size() < MOST_LAYOUTS) {
+      id = LAYOUTS.computeIfAbsent(layout, name -> Target.announce("date", name, 1));
+    }
+    if (id != null && fits) {
+      Outcomes.cover(id);
+    } else if (id != null) {
+      hint(text, example, id);
+    }
+  }
+
   /** By their patterns, since {@code java.sql} is out of the bootstrap loader's sight. */
   @Hook(kind = Hook.Kind.PARSE, functions = "java/sql/{Date,Timestamp}.valueOf")
   public static void sql(String text, int id) {
@@ -115,8 +155,12 @@ public final class TimeHooks {
   private static void report(String text, Callable<?> parser, Callable<?> example, int id) {
     if (Outcomes.decide(ParseHooks.accepts(text, parser), id) != id) {
       Outcomes.miss(id + 1, 1);
-      return;
+    } else {
+      hint(text, example, id);
     }
+  }
+
+  private static void hint(String text, Callable<?> example, int id) {
     try {
       String valid = example.call().toString();
       String pattern = valid.replaceAll("[^\\w ]", "\\\\$0").replaceAll("[0-9]", "\\\\d");
