@@ -5,6 +5,7 @@ mod coverage;
 mod formats;
 mod harness;
 mod inference;
+mod outputs;
 mod overhead;
 mod rate;
 mod restore;
@@ -23,6 +24,7 @@ enum Benchmark {
     Contest(Box<contest::Args>),
     Coverage(Box<coverage::Args>),
     SameReplies(same_replies::Args),
+    Outputs(Box<outputs::Args>),
     Overhead(overhead::Args),
     Rate(rate::Args),
     Restore(restore::Args),
@@ -40,6 +42,7 @@ impl Benchmark {
             Benchmark::Contest(args) => contest::run(*args),
             Benchmark::Coverage(args) => coverage::run(*args),
             Benchmark::SameReplies(args) => same_replies::run(args),
+            Benchmark::Outputs(args) => outputs::run(*args),
             Benchmark::Overhead(args) => overhead::run(args),
             Benchmark::Rate(args) => rate::run(args),
             Benchmark::Restore(args) => restore::run(args),
