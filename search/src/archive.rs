@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -27,6 +27,15 @@ pub(crate) struct Archive {
     open: IndexSet<TargetId>,
     operations: Vec<Pool>,
     pub stock: Stock,
+    pub edges: Edges,
+}
+
+/// For each outcome of a `<` or its like, one test that missed it. A descent from there ends on the
+/// first value that takes the outcome, which the test that covered it may have jumped far past.
+#[derive(Default)]
+pub(crate) struct Edges {
+    starts: IndexMap<TargetId, Rc<Test>>,
+    taken: usize,
 }
 
 #[derive(Default)]
@@ -249,6 +258,18 @@ impl Archive {
             .map(|test| &**test);
         let distinct: IndexSet<&Test> = shortest.chain(pooled).collect();
         distinct.into_iter().cloned().collect()
+    }
+}
+
+impl Edges {
+    pub fn offer(&mut self, target: TargetId, test: &Rc<Test>) {
+        self.starts.entry(target).or_insert_with(|| test.clone());
+    }
+
+    pub fn take(&mut self) -> Option<(TargetId, Rc<Test>)> {
+        let (target, test) = self.starts.get_index(self.taken)?;
+        self.taken += 1;
+        Some((*target, test.clone()))
     }
 }
 

@@ -14,6 +14,8 @@ pub enum Technique {
     Messages,
     /// Keeping the tests with unusual replies. Without it, the latest tests are kept.
     Novelty,
+    /// Trying the exact edge of each range that the app compares a number with.
+    Edges,
     /// Changing kept tests. Without it, each test is generated anew.
     Mutation,
     /// Leaving out what would end the app or lock our own user out. See [`crate::Wishes`].
@@ -32,10 +34,11 @@ pub enum Technique {
     Oracle(Fault),
 }
 
-const PARTS: [(Technique, &str); 10] = [
+const PARTS: [(Technique, &str); 11] = [
     (Technique::Walk, "walk"),
     (Technique::Messages, "messages"),
     (Technique::Novelty, "novelty"),
+    (Technique::Edges, "edges"),
     (Technique::Mutation, "mutation"),
     (Technique::Protection, "protection"),
     (Technique::Rows, "rows"),

@@ -154,6 +154,25 @@ fn bean_validation() {
 }
 
 #[test]
+fn faults_on_either_edge_of_a_computed_range_are_found() {
+    let failing = |seed: u32, off: &str| {
+        let bench = Bench::new(&[get("/from?a=3&b=5"), get("/upto?a=3&b=5")]);
+        bench.write(
+            "own.toml",
+            &format!("fuzz.off = ['confirmation', 'suite', {off}]"),
+        );
+        let arguments = format!("app.har --calls {QUICK_CALLS} --seed {seed} --config own.toml");
+        fuzz(bench, "edges", &arguments, "").bench.failing()
+    };
+    for seed in seeds() {
+        assert_eq!(failing(seed, ""), ["GET /from", "GET /upto"], "seed {seed}");
+    }
+    if is_thorough() {
+        assert!(failing(1, "'edges'").is_empty());
+    }
+}
+
+#[test]
 fn routes_lead_beyond_a_thin_recording() {
     let thin = |seed: u32, config| {
         let arguments = format!("app.har --calls {} --seed {seed}", calls());

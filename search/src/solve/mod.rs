@@ -34,7 +34,7 @@ pub(crate) use self::views::put;
 use crate::archive::Gain;
 use crate::lab::{Lab, Lead, Trial};
 use crate::model::Model;
-use crate::{Stop, Test};
+use crate::{Stop, Technique, Test};
 
 /// How many edits one hint may lead to.
 const EDITS: usize = 12;
@@ -117,11 +117,20 @@ impl Substitution {
             // values to give away, and faults gather on the very edge of a range.
             let edge = match *need {
                 _ if !is_novel => continue,
-                Need::Numbers { left, right, .. } => &Need::Numbers {
+                Need::Numbers {
                     left,
-                    relation: Relation::Equal,
+                    relation,
                     right,
-                },
+                } if lab.model.uses(Technique::Edges) => {
+                    if !matches!(relation, Relation::Equal | Relation::NotEqual) {
+                        lab.archive.edges.offer(*target, &trial.test);
+                    }
+                    &Need::Numbers {
+                        left,
+                        relation: Relation::Equal,
+                        right,
+                    }
+                }
                 Need::Texts { outcome: true, .. } | Need::Member { .. } => need,
                 _ => continue,
             };

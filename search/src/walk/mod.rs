@@ -7,11 +7,12 @@ mod values;
 use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use tapfuzz_infer::{Part, Protocol};
 use tapfuzz_traffic::Place;
 
 use self::requests::{FORGERIES, spellings, stranger};
-use self::values::{dictionary, pairs, siblings, variants};
+use self::values::{absence, pairs, present, siblings, strays, variants};
 use crate::lab::Lab;
 use crate::model::Model;
 use crate::{Stop, Technique, Test};
@@ -41,8 +42,8 @@ enum Halt {
 }
 
 impl Walk {
-    /// Gives each new seed its route, and tries at once the parameters that a read lacks. No other
-    /// calls gain as much.
+    /// Gives each new seed its route, and tries at once the parameters that a read lacks and a path
+    /// that names nothing. No other calls gain as much.
     pub fn begin(&mut self, lab: &mut Lab) -> Result<(), Stop> {
         while let Some(seed) = lab.unwalked.pop_front() {
             // Many failed logins may get our address blocked.
@@ -57,6 +58,7 @@ impl Walk {
                 }
                 false => {
                     let (added, reads) = (additions(&lab.model, &seed), seed.last().is_safe());
+                    lab.delegate(strays(&lab.model, &seed))?;
                     let mut route = route(&lab.model, seed);
                     match reads {
                         true => lab.delegate(added)?,
@@ -92,7 +94,7 @@ impl Walk {
             Some(Halt::Spellings(seed)) => spellings(lab, &seed),
             Some(Halt::Siblings(seed, place)) => variants(&lab.model, &seed, &place, siblings),
             Some(Halt::Parameter(seed, place)) => {
-                let tests = variants(&lab.model, &seed, &place, dictionary);
+                let tests = variants(&lab.model, &seed, &place, present);
                 if !lab.model.api.logs_in(seed.last().id) {
                     self.second_round.push_back(Halt::Siblings(seed, place));
                 }
@@ -139,9 +141,16 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
     for test in additions(model, &seed) {
         route.extend(parameters(&Rc::new(test)));
     }
+    // A dictionary takes dozens of calls, and an absence one.
+    let absences = route.iter().flat_map(|halt| match halt {
+        Halt::Parameter(test, place) => variants(model, test, place, absence),
+        _ => Vec::new(),
+    });
+    let absences: IndexSet<_> = absences.filter(|test| test != &*seed).collect();
+    route.push_front(Halt::Tests(absences.into_iter().collect()));
     route.push_back(Halt::Pairs(seed.clone()));
     if !model.options.is_remote {
-        route.insert(route.len().min(1), Halt::Strangers(seed.clone()));
+        route.insert(route.len().min(2), Halt::Strangers(seed.clone()));
     }
     if matches!(Protocol::of(seed.last()), Protocol::JsonRpc { .. }) {
         route.push_back(Halt::Spellings(seed));

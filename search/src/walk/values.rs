@@ -5,8 +5,8 @@ use tapfuzz_infer::{Part, Shape};
 use tapfuzz_lattice::Evidence;
 use tapfuzz_traffic::{Content, Place, Value};
 
-use crate::Test;
 use crate::model::{Field, Model};
+use crate::{Test, markers};
 
 /// A parameter with more values than this is not paired.
 const FEW_VALUES: usize = 8;
@@ -38,7 +38,27 @@ pub(super) fn variants(model: &Model, seed: &Test, place: &Place, values: Values
         .collect()
 }
 
+/// The seed with each parameter of its path in turn naming something that is not there.
+pub(super) fn strays(model: &Model, seed: &Test) -> Vec<Test> {
+    let fields = model.fields_of(seed, seed.calls.len() - 1).into_iter();
+    let segments = fields.filter(|field| field.free && Part::of(&field.place) == Some(Part::Path));
+    let stray = |field: Field| {
+        let text = markers::fresh(field.value.text()?, 7_919);
+        (field.set_text(seed, &text)).filter(|_| model.may_invent(&field, &text))
+    };
+    segments.filter_map(stray).collect()
+}
+
+pub(super) fn absence(_: &Model, _: &Test, _: &Field) -> IndexSet<Option<Value>> {
+    [None].into()
+}
+
+/// The absence, and then the values that are [`present`].
 pub(super) fn dictionary(model: &Model, seed: &Test, field: &Field) -> IndexSet<Option<Value>> {
+    &absence(model, seed, field) | &present(model, seed, field)
+}
+
+pub(super) fn present(model: &Model, seed: &Test, field: &Field) -> IndexSet<Option<Value>> {
     let shape = model.shape(seed.last(), &field.place);
     let mut values = model.accepted(seed.last(), &field.place).to_vec();
     values.extend(shape.into_iter().flat_map(Shape::edges));
@@ -54,10 +74,7 @@ pub(super) fn dictionary(model: &Model, seed: &Test, field: &Field) -> IndexSet<
         ]);
         values.extend(twin(field.value));
     }
-    [None]
-        .into_iter()
-        .chain(values.into_iter().map(Some))
-        .collect()
+    values.into_iter().map(Some).collect()
 }
 
 pub(super) fn siblings(model: &Model, seed: &Test, field: &Field) -> IndexSet<Option<Value>> {

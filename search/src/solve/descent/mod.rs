@@ -20,22 +20,26 @@ use crate::{Stop, Test};
 
 /// How many tests one descent may ask for.
 const FUEL: u32 = 700;
+/// The same where only the edge of a range is sought.
+const EDGE_FUEL: u32 = 60;
 /// How deep the repairs of earlier guards may nest.
 const DEPTH: u32 = 2;
 /// How many guards one change may break.
 const REPAIRS: usize = 4;
 const PROBED_FIELDS: usize = 48;
 
-/// Descends on the next open target, and tells whether there was one.
+/// Descends on the next open target, or else to the next edge, and tells whether there was one.
 pub(crate) fn descend_next(lab: &mut Lab) -> Result<bool, Stop> {
-    let Some((target, test)) = lab.archive.next_descent() else {
+    let open = lab.archive.next_descent().map(|start| (start, FUEL));
+    let next = open.or_else(|| Some((lab.archive.edges.take()?, EDGE_FUEL)));
+    let Some(((target, test), fuel)) = next else {
         return Ok(false);
     };
     let whole = lab.recall(Test::clone(&test))?;
     let start = lab.shorten(whole)?;
     let mut descent = Descent {
         lab,
-        fuel: FUEL,
+        fuel,
         inert: HashSet::new(),
     };
     let aim = Aim {
