@@ -157,7 +157,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             options.resumed.tests.len()
         ));
     }
-    let mut store = out.begin(&api, &target, &options.resumed.tests, runner.signer())?;
+    let mut store = out.begin(&api, &target, &options.resumed, runner.signer())?;
     if let Some(aside) = &store.aside {
         log(&format!(
             "the earlier run's findings and corpus are now in {}",
@@ -196,6 +196,11 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     });
     drop(display);
     let (elapsed, login_failure) = (runner.elapsed(), runner.login_failure().map(printable));
+    let is_barred = 2 * summary.barred >= summary.progress.operations.1;
+    // A call that is turned away says nothing of a fault behind it.
+    if login_failure.is_some() || summary.progress.successes == 0 || is_barred {
+        summary.unchecked = options.resumed.findings;
+    }
     let saved = store.finish(&api, &summary, &runner.secrets());
     let tests = (wants_suite && saved.is_ok())
         .then(|| suite::write(&api, &mut summary, &mut runner, &mut store, launch, config));
@@ -230,11 +235,15 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
                 "no call succeeded, so the run says nothing; check --target against the statuses above, and {}",
                 credentials_hint(&api)
             ),
-            None if 2 * summary.barred >= summary.progress.operations.1 => bail!(
+            None if is_barred => bail!(
                 "{} of {} operations refused our credentials, so the run says little; check {}",
                 summary.barred,
                 summary.progress.operations.1,
                 credentials_hint(&api)
+            ),
+            None if !summary.unchecked.is_empty() => bail!(
+                "the run ended before it had tried {} of the earlier findings; the next --resume does",
+                summary.unchecked.len()
             ),
             None => Ok(0),
         },

@@ -13,10 +13,18 @@ use tapfuzz_infer::Api;
 use tapfuzz_search::{Earlier, Finding, Test};
 use tapfuzz_traffic::{Value, create_private};
 
-use crate::saved::check_version;
+use crate::saved::{check_version, parse_versioned};
 use crate::{CORPUS, FINDINGS, VERSION, load};
 
 const FILE: &str = "tests.jsonl";
+/// The findings that the next run has to look for, with the call ids of [`FILE`].
+const SUSPECTS: &str = "findings.json";
+
+#[derive(Serialize, Deserialize)]
+struct Suspects {
+    version: u32,
+    findings: Vec<Finding>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -69,6 +77,13 @@ impl Writer {
         }
         self.file = Some(file.into_inner()?);
         Ok(fs::rename(draft, &self.path)?)
+    }
+
+    pub fn replace_findings(&self, findings: Vec<Finding>) -> Result<()> {
+        let (path, version) = (self.path.with_file_name(SUSPECTS), VERSION);
+        let draft = path.with_extension("new");
+        create_private(&draft)?.write_all(&line(&Suspects { version, findings })?)?;
+        Ok(fs::rename(draft, path)?)
     }
 
     pub fn add(&mut self, test: &Test) -> Result<()> {
@@ -135,22 +150,36 @@ pub(crate) fn read(root: &Path, api: &Api) -> Result<Earlier> {
         return Ok(Earlier::default());
     };
     let (now, mut findings) = (operations(api), Vec::new());
-    if root.join(FINDINGS).is_dir() {
-        for (_, mut finding) in load(root)?.into_iter().flat_map(|run| run.findings) {
-            // A probe's markers are not for mutating.
-            corpus
-                .tests
-                .extend(finding.proof.is_none().then(|| finding.test.clone()));
-            let own = Corpus {
-                operations: corpus.operations.clone(),
-                tests: vec![std::mem::take(&mut finding.test)],
-            };
-            let test = own.translate(&now).pop();
-            findings.extend(test.map(|test| Finding { test, ..finding }));
-        }
+    for mut finding in suspects(root)? {
+        // A probe's markers are not for mutating.
+        corpus
+            .tests
+            .extend(finding.proof.is_none().then(|| finding.test.clone()));
+        let own = Corpus {
+            operations: corpus.operations.clone(),
+            tests: vec![std::mem::take(&mut finding.test)],
+        };
+        let test = own.translate(&now).pop();
+        findings.extend(test.map(|test| Finding { test, ..finding }));
     }
     let tests = corpus.translate(&now);
     Ok(Earlier { findings, tests })
+}
+
+/// The findings of the run, and those that it had yet to look for. A cache may hold the corpus alone.
+fn suspects(root: &Path) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    if root.join(FINDINGS).is_dir() {
+        let saved = load(root)?.into_iter().flat_map(|run| run.findings);
+        findings.extend(saved.map(|(_, finding)| finding));
+    }
+    let file = root.join(CORPUS).join(SUSPECTS);
+    if file.exists() {
+        findings.extend(parse_versioned::<Suspects>(&file)?.findings);
+    }
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert(finding.id().to_owned()));
+    Ok(findings)
 }
 
 /// Each test of these directories once.

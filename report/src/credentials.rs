@@ -72,6 +72,24 @@ fn hide_by_name(text: &str) -> String {
     FIELDS.replace_all(text, hide).into()
 }
 
+/// Hides the start of `secret` wherever the text breaks off inside it, at its end or at an ellipsis.
+fn hide_cut(text: &str, secret: &str) -> String {
+    static BREAKS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)(.*?)(…|\.{3}|\x{fffd}?$)").expect("the pattern is valid")
+    });
+    let hide = |found: &Captures| {
+        let (whole, [piece, mark]) = found.extract();
+        let mut starts = (FINDABLE..secret.len())
+            .rev()
+            .filter_map(|n| secret.get(..n));
+        match starts.find_map(|start| piece.strip_suffix(start)) {
+            Some(before) => format!("{before}{HIDDEN}{mark}"),
+            None => whole.to_owned(),
+        }
+    };
+    BREAKS.replace_all(text, hide).into()
+}
+
 /// `text` with a reference in place of each of these values. No reference is looked into.
 fn refer(text: &str, named: &[(&String, &String)]) -> String {
     let [(name, value), others @ ..] = named else {
@@ -268,8 +286,20 @@ impl Credentials {
                 .iter()
                 .filter(|spelling| spelling.len() >= FINDABLE)
             {
-                *text = text.replace(spelling, HIDDEN);
+                *text = hide_cut(&text.replace(spelling, HIDDEN), spelling);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_credential_is_hidden_where_a_text_breaks_off_in_it() {
+        let text = "a k3y-0123… b k3y-01... c k3y-012 d k3y… e k3y-012345";
+        assert_eq!(
+            super::hide_cut(text, "k3y-0123456789"),
+            "a [hidden]… b [hidden]... c k3y-012 d k3y… e [hidden]"
+        );
     }
 }

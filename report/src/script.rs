@@ -109,7 +109,11 @@ pub(crate) fn script(title: &str, calls: &[Call], target: &Scope) -> Option<Stri
                 ": \"${{{name}:=$(jq -r '.values.{name} | values' {file})}}\""
             );
         }
-        let _ = writeln!(text, ": \"${{{name}:?}}\"");
+        let hint = match name.starts_with("TAPFUZZ_USER") {
+            true => "set it to that credential; users are numbered in the order of the auth file",
+            false => "",
+        };
+        let _ = writeln!(text, ": \"${{{name}:?{hint}}}\"");
     }
     for (name, code) in HELPERS {
         let calls = |code: &str| {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_search::execution::Scope;
 use tapfuzz_search::suite::Suite;
-use tapfuzz_search::{Finding, Progress, Summary, Test};
+use tapfuzz_search::{Earlier, Finding, Progress, Summary, Test};
 
 use crate::digest::{Digest, Figures};
 use crate::entry::Scribe;
@@ -33,12 +33,12 @@ pub(crate) fn version_line() -> String {
 }
 
 impl Directory {
-    /// Starts with the `resumed` tests alone. For `sign`, see [`tapfuzz_search::execution::Runner::signer`].
+    /// Starts with what is `resumed` alone. For `sign`, see [`tapfuzz_search::execution::Runner::signer`].
     pub fn begin(
         self,
         api: &Api,
         target: &Scope,
-        resumed: &[Test],
+        resumed: &Earlier,
         sign: impl Fn(&Call) -> Call + 'static,
     ) -> Result<Store> {
         let credentials = Credentials::of(api);
@@ -67,7 +67,8 @@ impl Directory {
             store.aside = store.directory.clear()?;
             let file = store.path(CORPUS).join(credentials::FILE);
             store.scribe.credentials.save(&file)?;
-            store.corpus.replace(resumed)
+            store.corpus.replace(&resumed.tests)?;
+            store.corpus.replace_findings(resumed.findings.clone())
         })?;
         Ok(store)
     }
@@ -175,6 +176,8 @@ impl Store {
             let save = |finding| store.scribe.save(finding, &store.path(FINDINGS));
             store.entries = summary.findings.iter().map(save).collect::<Result<_>>()?;
             store.corpus.replace(&summary.corpus)?;
+            let suspects = [&summary.findings[..], &summary.unchecked].concat();
+            store.corpus.replace_findings(suspects)?;
             let Store {
                 scribe,
                 entries,

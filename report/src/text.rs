@@ -87,7 +87,7 @@ fn place_name(finding: &Finding, place: &Place) -> String {
 
 fn route(call: &Call) -> String {
     let segment = |value: &Value| match value {
-        Value::Link(link) if link.place.name() == "location" => "/{id}".into(),
+        Value::Link(link) if matches!(link.place.name(), "location" | "body") => "/{id}".into(),
         Value::Link(link) => format!("/{{{}}}", link.place.name()),
         _ => format!("/{}", cut(value.text().unwrap_or_default(), 24)),
     };
@@ -121,10 +121,19 @@ fn outcome(finding: &Finding) -> Vec<String> {
     }
 }
 
-/// A segment of the failing call's path that a valid request takes from an earlier reply.
+/// A segment of the failing call's path that names what an earlier call of a valid test makes.
 fn unmade(finding: &Finding) -> Option<String> {
     let (call, earlier) = finding.test.calls.split_last()?;
-    let is_loose = |segment: &Value| matches!(segment, Value::Link(link) if earlier.iter().all(|call| call.id != link.call));
+    let is_loose = |segment: &Value| match segment {
+        Value::Link(link) => earlier.iter().all(|call| call.id != link.call),
+        Value::String(name) => {
+            finding.unique.contains(name)
+                && !earlier
+                    .iter()
+                    .any(|call| call.input.to_json().contains(name))
+        }
+        _ => false,
+    };
     let index = call.segments().iter().position(is_loose)?;
     Some(place_name(finding, &Part::segment(index)))
 }

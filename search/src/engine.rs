@@ -47,6 +47,8 @@ pub struct Summary {
     pub progress: Progress,
     /// In their last form, each at the position that [`Event::Found`] gave it.
     pub findings: Vec<Finding>,
+    /// The findings of the earlier run that this one has not got to.
+    pub unchecked: Vec<Finding>,
     /// Each operation that never succeeded, with the last status that it got.
     pub refused: Vec<(String, Option<u16>)>,
     /// How many of those were refused for their credentials.
@@ -82,8 +84,9 @@ pub fn search(
         executor,
         listener,
     );
-    let mut resumed = &options.resumed.tests[..];
-    let stop = evolve(&mut lab, &mut resumed).err().unwrap_or(Stop::Spent);
+    let (mut resumed, mut unchecked) = (&options.resumed.tests[..], &options.resumed.findings[..]);
+    let ended = evolve(&mut lab, &mut resumed, &mut unchecked);
+    let stop = ended.err().unwrap_or(Stop::Spent);
     let findings = lab.close_cases(matches!(stop, Stop::Spent));
     let plan = Plan::of(&mut lab, &findings);
     lab.warn_of_barred_users();
@@ -92,6 +95,7 @@ pub fn search(
         plan,
         stop,
         findings,
+        unchecked: unchecked.to_vec(),
         refused: usages
             .filter(|(operation, usage)| !usage.succeeded && rules.includes(api, operation))
             .map(|(operation, usage)| (operation.to_string(), usage.last_status))
@@ -108,15 +112,19 @@ pub fn search(
     }
 }
 
-/// `resumed` keeps the tests that have not had their turn.
-fn evolve(lab: &mut Lab, resumed: &mut &[Test]) -> Result<(), Stop> {
+/// `resumed` and `unchecked` keep what has not had its turn.
+fn evolve(lab: &mut Lab, resumed: &mut &[Test], unchecked: &mut &[Finding]) -> Result<(), Stop> {
     let (seeded, mut examiner) = (seed::run(lab), Examiner::default());
     lab.is_seeding = false;
     // However small the budget, a fault that is still there must not pass for mended.
     if matches!(seeded, Ok(()) | Err(Stop::Spent)) {
-        for finding in &lab.model.options.resumed.findings {
-            lab.uncounted(|lab| examiner.revisit(lab, finding))?;
-        }
+        lab.uncounted(|lab| {
+            while let [finding, rest @ ..] = *unchecked {
+                examiner.revisit(lab, finding)?;
+                *unchecked = rest;
+            }
+            Ok(())
+        })?;
     }
     seeded?;
     while let [test, rest @ ..] = *resumed {

@@ -165,3 +165,24 @@ fn a_killed_run_is_resumed_although_the_api_has_changed() {
     bench.run(words, &[]).exits(1);
     assert_eq!(bench.failing(), ["GET /fault"]);
 }
+
+#[test]
+fn a_run_that_cannot_try_a_finding_leaves_it_in_the_corpus() {
+    let bench = Bench::new(&[get("/fault?n=1")]);
+    let locked = bench.path("locked");
+    bench.serve(move |request| match request.line.ends_with("n=0") {
+        _ if locked.exists() => reply(401, "{}"),
+        true => reply(500, "{}"),
+        false => reply(200, "{}"),
+    });
+    let run = |words: &str| bench.run(&format!("fuzz app.har --target URL --seed 1 {words}"), &[]);
+    run("--calls 200").exits(1);
+    bench.write("locked", "");
+    run("--calls 20 --resume").exits(2);
+    assert!(bench.failing().is_empty());
+
+    fs::remove_file(bench.path("locked")).unwrap();
+    fs::remove_dir_all(bench.path("tapfuzz-out/findings")).unwrap();
+    run("--calls 1 --resume").exits(1);
+    assert_eq!(bench.failing(), ["GET /fault"]);
+}

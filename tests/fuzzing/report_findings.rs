@@ -250,3 +250,32 @@ fn one_line_is_one_finding_and_its_id_survives_edits() {
     };
     assert_eq!(ids("", 1), ids("\n\nstatic Runnable task = () -> {};\n", 2));
 }
+
+#[test]
+fn a_finding_from_before_the_first_success_is_shrunk_once_there_is_one() {
+    let mut failing = get("/list?mine=yes&a=1&b=2&c=3");
+    failing["response"]["status"] = 500.into();
+    let bench = Bench::new(&[failing]);
+    bench.serve(|request| match request.line.contains("mine=yes") {
+        true => reply(500, "{}"),
+        false => reply(200, "{}"),
+    });
+    let run = bench.run(FUZZ, &[]).exits(1);
+    assert!(fact(&run, "change").starts_with(r#"query.mine is "yes", where a valid request has"#));
+}
+
+#[test]
+fn a_credential_that_the_excerpt_of_a_reply_cuts_through_is_hidden() {
+    let bench = Bench::new(&[get("/echo")]);
+    bench.serve(|request| reply(500, format!("no user {}", request.header("x-key"))));
+    let key = "k3y0".repeat(600);
+    let run = bench
+        .run(&format!("{FUZZ} --header x-key:{key}"), &[])
+        .exits(1);
+    let saved =
+        shell(&bench, "cat tapfuzz-out/findings/* tapfuzz-out/report.*").stdout + &run.stdout;
+    assert!(
+        saved.contains("no user [hidden]") && !saved.contains("k3y0"),
+        "{saved}"
+    );
+}

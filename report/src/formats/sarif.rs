@@ -20,7 +20,10 @@ fn result(report: &Report, entry: &Entry) -> Value {
     let place = finding
         .frame()
         .and_then(|frame| report.sources.of_frame(frame));
-    let (path, line) = place.unwrap_or((entry.file.display().to_string(), 1));
+    let here = std::env::current_dir().unwrap_or_default();
+    let own = entry.file.strip_prefix(here).unwrap_or(&entry.file);
+    let (path, line) = place.unwrap_or((own.display().to_string(), 1));
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
     let message = format!("{}\n{}", headline(finding), entry.describe().join("\n"));
     // In a message, square brackets make links and curly ones make placeholders.
     let message = message
@@ -33,7 +36,7 @@ fn result(report: &Report, entry: &Entry) -> Value {
         "level": if entry.is_flaky() { "warning" } else { "error" },
         "message": {"text": message},
         "locations": [{"physicalLocation": {
-            "artifactLocation": {"uri": utf8_percent_encode(&path, PATH).to_string()},
+            "artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(&path, PATH))},
             "region": {"startLine": line},
         }}],
         "partialFingerprints": {"tapfuzzId/v1": finding.id()},

@@ -293,7 +293,7 @@ impl<'s> Author<'s> {
         let fault = is_faulty.then(|| KnownFault {
             title: match finding {
                 Some(finding) => format!("{} [{}]", headline(finding), finding.id()),
-                None => "a server error, which the run's findings tell more of".into(),
+                None => "a server error".into(),
             },
             is_disabled: finding.is_some_and(|f| matches!(f.fault, Fault::Hang | Fault::Crash)),
         });

@@ -24,6 +24,8 @@ pub(super) struct Cases {
     by_shared: HashMap<Shared, usize>,
     /// The first call of each id to succeed, with the values in it that were made afresh.
     valid: HashMap<u32, (Call, Vec<String>)>,
+    /// One has joined those since the findings were last compared with them.
+    has_news: bool,
     /// Operation and position of the literal segments where another word has succeeded.
     open: HashSet<(usize, usize)>,
     writes: VecDeque<Rc<Freshened>>,
@@ -106,8 +108,26 @@ impl Lab<'_> {
             let cases = &mut self.triage.cases;
             cases.open.extend(changed);
             let first = || (call.clone(), fresh.unique.clone());
+            cases.has_news |= !cases.valid.contains_key(&call.id);
             cases.valid.entry(call.id).or_insert_with(first);
         }
+    }
+
+    /// Gives a valid call to each finding that had none and now can, and tells their numbers.
+    pub(super) fn catch_up(&mut self) -> Vec<usize> {
+        if !std::mem::take(&mut self.triage.cases.has_news) {
+            return Vec::new();
+        }
+        let mut numbers = Vec::new();
+        for number in 0..self.triage.cases.all.len() {
+            let finding = &self.triage.cases.all[number].finding;
+            let call = &finding.test.calls[finding.failing()];
+            if let (None, Some(valid)) = (&finding.valid, self.valid_call(call, &finding.unique)) {
+                self.triage.cases.all[number].finding.valid = Some(valid);
+                numbers.push(number);
+            }
+        }
+        numbers
     }
 
     fn changed_literals(&self, call: &Call) -> Vec<(usize, usize)> {
@@ -241,7 +261,8 @@ impl Lab<'_> {
         };
         names.retain(|_| !is_nowhere);
         let has_set_up = step.was_upset() || fresh.test.calls[..steps.len()].iter().any(has_set_up);
-        let number = self.file(&names, &cause, shared.as_ref(), has_set_up)?;
+        let has_valid = self.first_success(call).is_some();
+        let number = self.file(&names, &cause, shared.as_ref(), has_set_up, has_valid)?;
         let finding = self.finding(fault, proof, fresh, steps, moment);
         let gist = (step.thrown.is_none() && fault.has_exception()).then(|| cause::gist(step));
         self.put(number, finding, (cause, shared), &names, gist);
@@ -256,7 +277,7 @@ impl Lab<'_> {
         let cause = Cause::of(Fault::Crash, &Step::new(Call::default(), Outcome::Dropped));
         let names = [finding.operation.clone()];
         let has_set_up = finding.test.calls.iter().any(has_set_up);
-        let number = self.file(&names, &cause, None, has_set_up)?;
+        let number = self.file(&names, &cause, None, has_set_up, false)?;
         self.put(number, finding, (cause, None), &names, None);
         Some(number)
     }
@@ -268,6 +289,7 @@ impl Lab<'_> {
         cause: &Cause,
         shared: Option<&Shared>,
         needs_set_up: bool,
+        has_valid: bool,
     ) -> Option<usize> {
         let is_swayed = self.is_swayed();
         let cases = &mut self.triage.cases;
@@ -289,8 +311,11 @@ impl Lab<'_> {
         let calls = &case.finding.test.calls;
         let is_plainer =
             !needs_set_up && calls.iter().any(has_set_up) && (calls.len() == 1 || !is_swayed);
-        // A call to a real operation shows a habit better than one to a path that leads nowhere.
-        let is_first_real = by_name.is_none() && !names.is_empty() && case.seen.len() == 1;
+        // A call to an operation that works shows a habit better than one to a path that leads nowhere.
+        let is_first_real = by_name.is_none()
+            && !names.is_empty()
+            && (case.seen.len() == 1
+                || (has_valid && !needs_set_up && case.finding.valid.is_none()));
         let is_better = case.is_spent || is_plainer || is_first_real;
         (is_better && case.chances > 0).then_some(number)
     }

@@ -42,6 +42,30 @@ impl Lab<'_> {
         self.report(number)
     }
 
+    /// Shrinks a finding again, now that there is a valid call to go by.
+    pub(super) fn revise(&mut self, number: usize) -> Result<(), Stop> {
+        let before = self.found(number).clone();
+        // Where state lasts, a call that a longer test needs may seem needless by now.
+        let may_mislead = self.is_swayed() && before.test.calls.len() > 1;
+        if before.standing == Standing::Confirmed && !before.fault.is_dear() && !may_mislead {
+            let mut is_steady = false;
+            self.checking(|lab| {
+                lab.shrink(number, Ground::UsedApp, &mut { ATTEMPTS })?;
+                is_steady =
+                    lab.found(number).test != before.test && lab.showings(number)? == REPEATS;
+                Ok(())
+            })?;
+            let case = &mut self.triage.cases.all[number];
+            if !is_steady {
+                case.finding = before;
+            } else if let Some(shrunk) = &mut case.shrunk {
+                shrunk.test.clone_from(&case.finding.test);
+                shrunk.unique.clone_from(&case.finding.unique);
+            }
+        }
+        self.report(number)
+    }
+
     fn checking(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
         if !self.model.uses(Technique::Confirmation) {
             return Ok(());

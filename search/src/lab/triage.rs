@@ -95,7 +95,9 @@ impl Lab<'_> {
                 Ok(())
             }
         }?;
-        opened.into_iter().try_for_each(|case| self.confirm(case))
+        opened.into_iter().try_for_each(|case| self.confirm(case))?;
+        let caught_up = self.catch_up();
+        caught_up.into_iter().try_for_each(|case| self.revise(case))
     }
 
     /// Opens the cases that the last reply shows by what it says.

@@ -111,15 +111,17 @@ pub(super) fn are_same(one: &Call, other: &Call) -> bool {
     one.user == other.user && credentials(one).eq(credentials(other))
 }
 
-/// `valid` as the caller of `call` would send it, so that who calls is no difference between them.
+/// `valid` as the caller of `call` would send it, and with its links to the same calls. Neither who
+/// calls nor which call of an operation has made a thing is a difference between them.
 pub(crate) fn like(api: &Api, call: &Call, mut valid: Call) -> Call {
     if is_anonymous(call) {
         return anonymous(api, valid);
     }
+    let operation = |id: u32| api.examples[id as usize].operation;
     call.input.walk(&mut |place, value| {
         if let (Value::Link(ours), Some(Value::Link(theirs))) = (value, valid.input.get_mut(place))
-            && api.logs_in(ours.call)
-            && api.logs_in(theirs.call)
+            && ((api.logs_in(ours.call) && api.logs_in(theirs.call))
+                || operation(ours.call) == operation(theirs.call))
             && ours.place == theirs.place
         {
             theirs.call = ours.call;

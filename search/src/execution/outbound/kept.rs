@@ -84,6 +84,9 @@ impl Kept {
             return Vec::new();
         }
         let (call, mut blamed) = (fingerprint(&step.sent), Vec::new());
+        // A call that never asks anyone, and finds nothing in the database, has its cause there.
+        let may_depend = step.feedback.queries.iter().all(|query| query.found)
+            || self.askers.values().any(|ids| ids.contains(&step.sent.id));
         self.latest.retain(|endpoint, latest| {
             let is_asker = self.askers[endpoint].contains(&step.sent.id);
             if is_asker && step.succeeded() {
@@ -102,7 +105,7 @@ impl Kept {
             let is_known = call == latest.call || self.successes.contains(&call);
             let is_scripted = script.iter().any(|(_, own)| *own == latest.served.reply);
             let is_due = match latest.has_been_blamed {
-                true => is_known || (is_asker && is_alike),
+                true => (is_known && may_depend) || (is_asker && is_alike),
                 false => is_asker && (is_known || (is_scripted && is_alike)),
             };
             let counts = is_due && !step.succeeded() && (latest.is_blank() || !is_checking);
