@@ -188,7 +188,7 @@ fn rows_keep_to_entities_but_for_a_few() {
 fn a_finding_has_rows_only_if_it_needs_them_and_replay_puts_them_in() {
     let stores = Stores::new(MEMORY, "share?q=3 write?q=hello notes");
     stores.bench.write("tapfuzz.toml", "");
-    let ran = stores.run("fuzz app.har --calls 700 --seed 1").exits(1);
+    let ran = stores.run("fuzz app.har --calls 2000 --seed 1").exits(1);
     let findings = stores.bench.findings();
     let has_rows = |exception: &str| {
         let is_it = |finding: &&Value| finding["exception"]["class"] == exception;

@@ -136,7 +136,7 @@ fn other_jdks_have_the_same_sinks_and_each_fault_can_be_switched_off() {
         let off = [ignored, &["confirmation", "suite"]].concat();
         let config = format!("[fuzz]\noff = {off:?}\n[agent]\noff = ['database']");
         bench.write("tapfuzz.toml", &config);
-        let ran = bench.run("fuzz app.har --target URL --seed 1 --calls 700", &app);
+        let ran = bench.run("fuzz app.har --target URL --seed 1 --calls 1400", &app);
         let all = expected(WITHOUT_JPA, ignored);
         assert_eq!(proved(&bench), all, "{jdk:?}: {}", ran.stderr);
     }

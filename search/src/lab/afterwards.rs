@@ -1,8 +1,9 @@
 //! What an app whose database is restored would never meet by itself: a read of what another test
 //! has written, the same write again, and many rows.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
+use bytes::Bytes;
 use rand::RngExt;
 use tapfuzz_infer::{Call, Part};
 use tapfuzz_jvm_agent::TargetId;
@@ -27,11 +28,32 @@ pub(super) struct Afterwards {
     /// The operations that have written, and the first tests of those not yet repeated.
     writers: HashSet<usize>,
     unrepeated: VecDeque<Test>,
+    /// For each reading operation, its first call that ran alone, and the status and body that it got.
+    undisturbed: HashMap<usize, (Value, u16, Bytes)>,
+    /// Whether a read has ever shown the effect of a write, by the operations of both.
+    has_shown: HashMap<(usize, usize), bool>,
 }
 
 impl Lab<'_> {
     /// Follows a test that has just ended in a write with one read, before that write is undone.
     pub(super) fn read_back(&mut self, test: &Test, steps: &[Step]) -> Result<(), Stop> {
+        let api = self.model.api;
+        if let [read] = steps
+            && let Some(reply) = read.reply().filter(|_| read.sent.is_safe())
+        {
+            let plain = || {
+                (
+                    read.sent.input.clone(),
+                    reply.status,
+                    reply.body.bytes.clone(),
+                )
+            };
+            let known = self
+                .afterwards
+                .undisturbed
+                .entry(api.operation_of(&read.sent));
+            known.or_insert_with(plain);
+        }
         let has_written = |step: &Step| step.wrote && step.succeeded() && !step.sent.is_safe();
         if !self.executor.restores()
             || steps.len() != test.calls.len()
@@ -39,16 +61,18 @@ impl Lab<'_> {
         {
             return Ok(());
         }
-        let api = self.model.api;
-        let own = &mut self.afterwards;
-        if own.writers.insert(api.operation_of(test.last())) {
+        let (own, writer) = (&mut self.afterwards, api.operation_of(test.last()));
+        if own.writers.insert(writer) {
             own.unrepeated.push_back(test.clone());
         }
         own.turn += 1;
         let (turn, mut reads) = (own.turn, self.reads_after(test));
         // Every fourth is any read, since a report may list what was written elsewhere.
-        let is_any = turn.is_multiple_of(4);
-        reads.truncate(if is_any { reads.len() } else { NEAR });
+        if !turn.is_multiple_of(4) {
+            let has_shown = &self.afterwards.has_shown;
+            reads.retain(|read| has_shown.get(&(writer, api.operation_of(read))) != Some(&false));
+            reads.truncate(NEAR);
+        }
         if reads.is_empty() {
             return Ok(());
         }
@@ -62,10 +86,15 @@ impl Lab<'_> {
             return Ok(());
         };
         self.take_stock(std::slice::from_ref(&step))?;
-        let own = &mut self.afterwards;
+        let (own, reader) = (&mut self.afterwards, api.operation_of(&step.sent));
+        let is_unmoved = (own.undisturbed.get(&reader).zip(step.reply())).is_some_and(
+            |((input, status, body), reply)| {
+                *input == step.sent.input && *status == reply.status && *body == reply.body.bytes
+            },
+        );
+        *own.has_shown.entry((writer, reader)).or_default() |= !is_unmoved;
         let frame = step.thrown.as_ref().and_then(|thrown| thrown.frame.clone());
-        let mut is_new =
-            Fault::of(&step).is_some() && own.failed.insert((api.operation_of(&step.sent), frame));
+        let mut is_new = Fault::of(&step).is_some() && own.failed.insert((reader, frame));
         for score in step.feedback.scores.iter().filter(|s| s.distance == 0.0) {
             is_new |= !self.archive.is_covered(score.target) && own.covered.insert(score.target);
         }
