@@ -172,12 +172,12 @@ impl Archive {
         (nearest.map(|near| near.distance).chain(covered)).fold(f64::INFINITY, f64::min)
     }
 
-    /// The least tried of the open targets with a test to descend from, and that test.
-    pub fn next_descent(&mut self) -> Option<(TargetId, Rc<Test>)> {
-        let slots = &mut self.slots;
-        let has_start = |slot: &Slot| {
-            slot.descents < DESCENTS && slot.nearest.iter().any(|near| near.promising)
-        };
+    /// The least tried of the open targets with a test to descend from, and that test. If it has to
+    /// be `untried`, it has had no descent.
+    pub fn next_descent(&mut self, untried: bool) -> Option<(TargetId, Rc<Test>)> {
+        let (slots, most) = (&mut self.slots, if untried { 1 } else { DESCENTS });
+        let has_start =
+            |slot: &Slot| slot.descents < most && slot.nearest.iter().any(|near| near.promising);
         let waiting = self
             .open
             .iter()

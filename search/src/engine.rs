@@ -149,6 +149,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test], unchecked: &mut &[Finding]) -> R
     while idle < IDLE_TURNS {
         let at_start = lab.calls();
         lab.follow_scouts()?;
+        lab.follow_reads()?;
         oracles::trace_files(lab)?;
         solve::fill_blanks(lab)?;
         walk.begin(lab)?;
@@ -165,7 +166,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test], unchecked: &mut &[Finding]) -> R
         let before = lab.calls();
         let worked = match spent[0].0 {
             Strategy::Mend => seed::adopt(lab)? || messages::step(lab)?,
-            Strategy::Sequel => sequel::step(lab)? || lab.follow_up()?,
+            Strategy::Sequel => sequel::step(lab)? || lab.repeat_next()?,
             Strategy::Walk => walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,

@@ -102,16 +102,18 @@ impl Lab<'_> {
         Ok(())
     }
 
-    /// Runs the next test that reading back has led to, and tells whether there was one.
-    pub fn follow_up(&mut self) -> Result<bool, Stop> {
-        if let Some(test) = self.afterwards.promising.pop_front() {
+    /// Runs the tests that reading back has led to. Until then, what it saw is no finding.
+    pub fn follow_reads(&mut self) -> Result<(), Stop> {
+        while let Some(test) = self.afterwards.promising.pop_front() {
             self.run(test)?;
-        } else if let Some(test) = self.afterwards.unrepeated.pop_front() {
-            self.repeat(test)?;
-        } else {
-            return Ok(false);
         }
-        Ok(true)
+        Ok(())
+    }
+
+    /// Repeats the first write of the next operation, and tells whether there was one.
+    pub fn repeat_next(&mut self) -> Result<bool, Stop> {
+        let next = self.afterwards.unrepeated.pop_front();
+        next.map_or(Ok(false), |test| self.repeat(test).map(|()| true))
     }
 
     fn repeat(&mut self, test: Test) -> Result<(), Stop> {

@@ -38,7 +38,9 @@ pub(super) fn probe(lab: &mut Lab, seed: &Trial) -> Result<(), Stop> {
     // A path that leads nowhere passes the same filters, and what they cover is not the handler's.
     let mut overlong = Test::clone(&seed.test);
     if let Some(Value::Array(segments)) = overlong.calls[last].input.get_mut(&Part::Path.place()) {
-        segments.push(Value::String(markers::marker("", lab.rng.random())));
+        // One more might be the path of another method, which is refused before some filters run.
+        let word = Value::String(markers::marker("", lab.rng.random()));
+        segments.extend(std::iter::repeat_n(word, 4));
     }
     let overlong = lab.run(overlong)?;
     let mut handler: HashSet<TargetId> = seed.covered().collect();

@@ -28,10 +28,13 @@ const DEPTH: u32 = 2;
 const REPAIRS: usize = 4;
 const PROBED_FIELDS: usize = 48;
 
-/// Descends on the next open target, or else to the next edge, and tells whether there was one.
+/// Descends once, and tells whether there was anything left. An open target gets its first descent
+/// before the edges do, and its others after them.
 pub(crate) fn descend_next(lab: &mut Lab) -> Result<bool, Stop> {
-    let open = lab.archive.next_descent().map(|start| (start, FUEL));
-    let next = open.or_else(|| Some((lab.archive.edges.take()?, EDGE_FUEL)));
+    let archive = &mut lab.archive;
+    let next = (archive.next_descent(true).map(|start| (start, FUEL)))
+        .or_else(|| Some((archive.edges.take()?, EDGE_FUEL)))
+        .or_else(|| Some((archive.next_descent(false)?, FUEL)));
     let Some(((target, test), fuel)) = next else {
         return Ok(false);
     };
