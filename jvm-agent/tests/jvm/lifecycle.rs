@@ -66,6 +66,12 @@ fn a_frozen_app_holds_nothing_up() {
     app.agent.begin();
     app.server.get("/Faults/wrapped?first");
     signal("STOP");
+    eventually("it has stopped", || {
+        let state = Command::new("ps")
+            .args(["-o", "state=", "-p", &process])
+            .output();
+        state.unwrap().stdout.starts_with(b"T")
+    });
     app.feedback = app.agent.end();
     assert!(app.covered("org.demo.logic.Faults", "wrapped"));
     assert_eq!(app.agent.thrown(), None);

@@ -32,7 +32,7 @@ use crate::model::{Model, Unique};
 use crate::oracles::Writes;
 use crate::oracles::injection::Probed;
 use crate::replies::{self, Ration};
-use crate::rows::Guide;
+use crate::rows::{self, Guide};
 use crate::seed::Seeding;
 use crate::sources::Sources;
 use crate::{Executor, Finding, Observation, Outcome, Step, Stop, Technique, Test, markers};
@@ -340,6 +340,9 @@ impl<'a> Lab<'a> {
         for (index, step) in observation.steps.iter().enumerate() {
             if matches!(step.outcome, Outcome::Crash { .. } | Outcome::Hang) {
                 break;
+            }
+            if rows::excuse(&trial.test.calls[..=index], step) {
+                continue;
             }
             let operation = self.model.api.operation_of(&step.sent);
             let part = Trial::ending_at(trial, &observation.steps[..=index], self.model.api);

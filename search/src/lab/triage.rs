@@ -60,7 +60,7 @@ impl Lab<'_> {
                 // The session meets replies that are yet to be built. If the fault is real, a short
                 // test will show it, and that is far cheaper to confirm.
                 Some(_) if self.is_seeding && step.got_blank() => {}
-                Some(fault) if fault.has_exception() && rows::excuse(&steps[..=index]) => {}
+                Some(_) if rows::excuse(&fresh.test.calls[..=index], step) => {}
                 Some(fault) => {
                     if fault == Fault::Hang {
                         self.triage

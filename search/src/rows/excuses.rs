@@ -1,10 +1,10 @@
 //! Failures that only our way of making rows brings about, and that say nothing of the app.
 
-use tapfuzz_infer::Part;
+use tapfuzz_infer::{Call, Part};
 
 use super::row::Row;
-use crate::Step;
 use crate::identity::is_password;
+use crate::{Fault, Step};
 
 /// How databases and mappers say that a key is taken.
 const CLASHES: [&str; 5] = [
@@ -15,12 +15,12 @@ const CLASHES: [&str; 5] = [
     "same identifier",
 ];
 
-/// Whether the last of `steps` fails on such rows.
-pub(crate) fn excuse(steps: &[Step]) -> bool {
-    let rows = steps.iter().flat_map(|step| Row::all(&step.sent.input));
-    let (rows, Some(step)) = (Vec::from_iter(rows), steps.last()) else {
+/// Whether `step`, which came of the last of `calls`, fails on such rows.
+pub(crate) fn excuse(calls: &[Call], step: &Step) -> bool {
+    if !Fault::of(step).is_some_and(Fault::has_exception) {
         return false;
-    };
+    }
+    let rows = Vec::from_iter(calls.iter().flat_map(|call| Row::all(&call.input)));
     let message = step.thrown.as_ref().and_then(|t| t.message.as_deref());
     let message = message.unwrap_or_default().to_lowercase();
     // The app counts its ids on from where it was, and may come to one of ours. A clash that is its
@@ -40,7 +40,6 @@ pub(crate) fn excuse(steps: &[Step]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use tapfuzz_infer::Call;
     use tapfuzz_jvm_agent::Thrown;
     use tapfuzz_traffic::Value;
 
@@ -53,13 +52,13 @@ mod tests {
             input: Value::from_json(input.as_bytes(), 8).unwrap(),
             ..Call::default()
         };
-        let mut step = Step::new(call, Outcome::Dropped);
+        let mut step = Step::new(call.clone(), Outcome::Dropped);
         step.thrown = Some(Thrown {
             class: "Failure".into(),
             message: Some(message.into()),
-            frame: None,
+            frame: Some("App.handle".into()),
         });
-        excuse(&[step])
+        excuse(&[call], &step)
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::plan::MOST_CALLS;
 use super::stock::{Burden, Goal, Item};
-use crate::{Fault, Step, Test};
+use crate::{Fault, Step, Test, rows};
 
 #[derive(Default)]
 pub(crate) struct Pioneers {
@@ -18,7 +18,8 @@ pub(crate) struct Pioneers {
 impl Pioneers {
     /// `step` came of the call at this position of `test`.
     pub fn note(&mut self, test: &Test, position: usize, step: &Step) {
-        let Some(status) = step.status() else {
+        let calls = &test.calls[..=position];
+        let Some(status) = step.status().filter(|_| !rows::excuse(calls, step)) else {
             return;
         };
         let mut is_first = false;
@@ -31,7 +32,6 @@ impl Pioneers {
         if !is_first {
             return;
         }
-        let calls = &test.calls[..=position];
         let writes = Test::needed(calls, |_| false, |index| !calls[index].is_safe());
         let all_writes = (0..calls.len()).filter(|&i| writes.contains(&i) || !calls[i].is_safe());
         let mut kept: Vec<_> = all_writes.collect();
