@@ -22,7 +22,7 @@ test: test-java test-rust
 test-thorough: test-java
 	scripts/databases install
 	TAPFUZZ_TEST_THOROUGH=1 cargo test --workspace --locked --no-fail-fast
-	cargo test --workspace --locked --test whitebox --test database --test fuzzing -- --ignored
+	TAPFUZZ_TEST_THOROUGH=1 cargo test --workspace --locked --test whitebox --test database --test fuzzing -- --ignored
 
 test-java:
 	$(MVN) --file jvm-agent/java/pom.xml verify

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Bench, call, get};
+use crate::support::{Bench, call, get, is_thorough};
 
 pub fn ordinary_requests() -> Bench {
     Bench::new(&[
@@ -38,7 +38,7 @@ pub const GUARDS: [&str; 12] = [
 
 #[test]
 fn white_box_search_passes_every_guard_whatever_its_constants() {
-    for seed in 1..=3 {
+    for seed in 1..=if is_thorough() { 3 } else { 1 } {
         let bench = ordinary_requests();
         let app = bench.java(&format!("Guards {seed}"));
         let words = format!("fuzz app.har --target URL --calls 4000 --seed {seed}");

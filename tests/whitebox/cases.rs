@@ -70,8 +70,8 @@ impl Run {
     }
 }
 
-/// A quick run checks only these groups with their feature off, as each check starts a JVM.
-const ALWAYS_CONTRASTED: [&str; 2] = ["strings", "json"];
+/// A quick run checks only this group with its feature off, as each check starts a JVM.
+const ALWAYS_CONTRASTED: &str = "strings";
 
 fn needs(group: &str, features: &[&str]) {
     for seed in seeds() {
@@ -83,7 +83,7 @@ fn needs(group: &str, features: &[&str]) {
         }
         run.solves_all(seed);
     }
-    if is_thorough() || ALWAYS_CONTRASTED.contains(&group) {
+    if is_thorough() || group == ALWAYS_CONTRASTED {
         search(group, 1, calls(), features).solves_none();
     }
 }
@@ -124,11 +124,13 @@ fn collections() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn switches() {
     needs("switches", &["switches"]);
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn reflection() {
     needs("reflection", &["reflection"]);
 }
@@ -144,6 +146,7 @@ fn json_types() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn json_trees() {
     needs("trees", &["json"]);
 }
@@ -181,7 +184,9 @@ fn routes_lead_beyond_a_thin_recording() {
     for seed in seeds() {
         thin(seed, "").solves_all(seed);
     }
-    thin(1, "[agent]\noff = ['routes', 'inputs']").solves_none();
+    if is_thorough() {
+        thin(1, "[agent]\noff = ['routes', 'inputs']").solves_none();
+    }
 }
 
 #[test]
@@ -218,6 +223,9 @@ fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
         .prints("hang GET /endless")
         .prints("hang GET /stream");
     assert_eq!(run.log.matches("case endless").count(), 1, "a restart");
+    if !is_thorough() {
+        return;
+    }
 
     let config = format!("{config}[agent]\noff = ['runaway', 'scheduling']");
     let run = fuzz(
@@ -236,6 +244,7 @@ fn sleeps_are_capped_spinning_is_stopped_and_jobs_do_not_run() {
 }
 
 #[test]
+#[ignore = "slow; make test-thorough runs it"]
 fn an_exit_and_a_full_heap_are_findings_with_their_frames() {
     let run = fuzz(Bench::new(&[]), "ending", "--calls 60 --seed 1", "");
     run.ran.exits(1).prints("60 calls in");

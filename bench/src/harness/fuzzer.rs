@@ -115,7 +115,7 @@ impl Tapfuzz {
             "there is no {}; run `make bench`, or pass --tapfuzz",
             beside.display()
         );
-        if cfg!(debug_assertions) {
+        if beside.ends_with("debug/tapfuzz") {
             eprintln!("warning: this measures a debug build of tapfuzz");
         }
         Ok(beside)

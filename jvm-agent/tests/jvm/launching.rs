@@ -23,9 +23,13 @@ fn each_server_has_its_requests_awaited() {
     };
     // Each spends most of its time waiting.
     thread::scope(|scope| {
-        for jdk in JDKS.iter() {
-            for server in ["tomcat", "jetty", "undertow"] {
-                scope.spawn(move || check(jdk, server));
+        let servers = ["tomcat", "jetty", "undertow"];
+        let is_thorough = std::env::var_os("TAPFUZZ_TEST_THOROUGH").is_some();
+        for (turn, server) in servers.into_iter().enumerate() {
+            for (index, jdk) in JDKS.iter().enumerate() {
+                if is_thorough || index == turn % JDKS.len() {
+                    scope.spawn(move || check(jdk, server));
+                }
             }
         }
     });
