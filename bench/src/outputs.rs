@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use regex::Regex;
 
-use crate::coverage::{Jacoco, Scorer};
+use crate::coverage::{Counted, Jacoco};
 use crate::harness::app::App;
 use crate::harness::fuzzer::{Search, Tapfuzz, clear};
 use crate::harness::namespace;
@@ -24,12 +24,8 @@ pub struct Args {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     app: App,
-    /// The app's jar, or the directory of its classes
-    #[arg(long, value_name = "PATH")]
-    classes: PathBuf,
-    /// Score only this package, for a jar that has its libraries mixed in
-    #[arg(long, value_name = "NAME")]
-    package: Vec<String>,
+    #[command(flatten)]
+    counted: Counted,
     /// The auth file, for the search and the replays
     #[arg(long, value_name = "FILE")]
     auth: Option<PathBuf>,
@@ -52,7 +48,7 @@ pub fn run(mut args: Args) -> Result<()> {
     let jacoco = Jacoco::fetch()?;
     namespace::enter()?;
     args.tapfuzz.settle()?;
-    let scorer = Scorer::new(&jacoco, &args.classes, &args.package)?;
+    let scorer = args.counted.scorer(&jacoco)?;
     let directory = clear(&args.out.join("outputs"))?;
     let auth = (args.auth.iter()).flat_map(|file| ["--auth".into(), file.into()]);
     let auth = Vec::from_iter(auth);

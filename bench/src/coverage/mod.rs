@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 pub use self::jacoco::Jacoco;
-pub use self::scorer::Scorer;
+pub use self::scorer::{Counted, Scorer};
 use self::table::Run;
 use crate::harness::app::App;
 use crate::harness::fuzzer::{Effort, Search, Tapfuzz, clear};
@@ -30,12 +30,8 @@ pub struct Args {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     app: App,
-    /// The app's jar, or the directory of its classes
-    #[arg(long, value_name = "PATH")]
-    classes: PathBuf,
-    /// Score only this package, for a jar that has its libraries mixed in
-    #[arg(long, value_name = "NAME")]
-    package: Vec<String>,
+    #[command(flatten)]
+    counted: Counted,
     /// A source root of the app, for JaCoCo's HTML report
     #[arg(long, value_name = "DIR")]
     sources: Vec<PathBuf>,
@@ -83,7 +79,7 @@ pub fn run(args: Args) -> Result<()> {
     namespace::enter()?;
     let contest = Contest {
         args: &args,
-        scorer: Scorer::new(&jacoco, &args.classes, &args.package)?,
+        scorer: args.counted.scorer(&jacoco)?,
     };
     let black_box = ["--black-box".into()];
 

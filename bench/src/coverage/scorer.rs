@@ -12,6 +12,23 @@ use super::classes;
 use super::collector::{Collector, History};
 use super::jacoco::{Jacoco, Score};
 
+// The options that say which classes count.
+#[derive(clap::Args)]
+pub struct Counted {
+    /// The app's jar, or the directory of its classes
+    #[arg(long, value_name = "PATH")]
+    classes: PathBuf,
+    /// Score only this package, for a jar that has its libraries mixed in
+    #[arg(long, value_name = "NAME")]
+    package: Vec<String>,
+}
+
+impl Counted {
+    pub fn scorer<'a>(&self, jacoco: &'a Jacoco) -> Result<Scorer<'a>> {
+        Scorer::new(jacoco, &self.classes, &self.package)
+    }
+}
+
 pub struct Scorer<'a> {
     jacoco: &'a Jacoco,
     classes: TempDir,
