@@ -3,6 +3,9 @@
 set -euo pipefail
 java=$1 options=$2
 
+# JDK 8 does not read this variable, and needs none of it.
+JDK_JAVA_OPTIONS=$(printf -- '--add-opens java.base/java.%s=ALL-UNNAMED ' lang net util util.regex)
+export JDK_JAVA_OPTIONS
 JAVA_TOOL_OPTIONS=$options "$java" -Djdk.attach.allowAttachSelf=true -jar driver.jar \
   >"$BENCH_OUT/driver.log" 2>&1 &
 until curl --silent --output /dev/null http://127.0.0.1:40100; do
