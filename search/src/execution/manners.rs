@@ -29,8 +29,8 @@ const SLOWEST_PROBE: Duration = Duration::from_secs(2);
 pub(super) struct Manners {
     /// Calls that are not sent before a time.
     resting: HashMap<u32, Instant>,
-    /// Calls whose 502 or 503 is the app's own.
-    own_errors: HashSet<u32>,
+    /// Calls whose 502 or 503 is the app's own, with that status.
+    own_errors: HashSet<(u32, Option<u16>)>,
     /// A request that changes nothing and has succeeded.
     probe: Option<Request>,
     has_waited: bool,
@@ -56,7 +56,9 @@ impl Manners {
             (429, None) => Some(Objection::Wait(UNSTATED_WAIT)),
             // The agent has seen the app at work.
             (502 | 503, _) if !step.feedback.scores.is_empty() => None,
-            (502 | 503, _) if !self.own_errors.contains(&step.sent.id) => Some(Objection::Gateway),
+            (502 | 503, _) if !self.own_errors.contains(&(step.sent.id, step.status())) => {
+                Some(Objection::Gateway)
+            }
             _ => None,
         }
     }
@@ -122,7 +124,7 @@ impl Manners {
                 let how = "went away behind its gateway".into();
                 step.outcome = Outcome::Crash { how, reached: true };
             } else {
-                self.own_errors.insert(step.sent.id);
+                self.own_errors.insert((step.sent.id, step.status()));
             }
         }
         Ok(step)
