@@ -8,6 +8,7 @@ mod inference;
 mod outputs;
 mod overhead;
 mod rate;
+mod replay_rate;
 mod restore;
 mod same_replies;
 mod traffic;
@@ -27,6 +28,7 @@ enum Benchmark {
     Outputs(Box<outputs::Args>),
     Overhead(overhead::Args),
     Rate(rate::Args),
+    ReplayRate(replay_rate::Args),
     Restore(restore::Args),
     Variety(Box<variety::Args>),
     FormatAccuracy(formats::accuracy::Args),
@@ -45,6 +47,7 @@ impl Benchmark {
             Benchmark::Outputs(args) => outputs::run(*args),
             Benchmark::Overhead(args) => overhead::run(args),
             Benchmark::Rate(args) => rate::run(args),
+            Benchmark::ReplayRate(args) => replay_rate::run(args),
             Benchmark::Restore(args) => restore::run(args),
             Benchmark::Variety(args) => variety::run(*args),
             Benchmark::FormatAccuracy(args) => formats::accuracy::run(args),

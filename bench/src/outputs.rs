@@ -93,7 +93,7 @@ pub fn run(mut args: Args) -> Result<()> {
         let tally = log.rsplit_once("Tests run: ").map_or("", |(_, rest)| rest);
         let tally = tally.lines().next().unwrap_or("none");
         let score = scorer.score(&tested, Instant::now(), &folder, &[]);
-        let kept = score.map_or(0, |score| score.lines.covered);
+        let kept = score.map_or_else(|e| format!("{e:#}"), |it| it.lines.covered.to_string());
         println!("| {round} | {reproduced} | {missed} | {verdict}: {tally} | {kept} |");
     }
     Ok(())

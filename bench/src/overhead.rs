@@ -8,9 +8,9 @@ use tapfuzz_jvm_agent::Agent;
 use tapfuzz_traffic::{Exchange, Request};
 
 use crate::harness::app::App;
-use crate::harness::namespace;
 use crate::harness::process::Process;
 use crate::harness::session::{self, Sender};
+use crate::harness::{median, namespace};
 
 /// Compare the time of start-up and of warm requests with and without the agent
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
             }
         }
         let start_up = copies.map(|copy| copy.start_up);
-        let request = times.map(|mut times| median(times.split_off(rounds * 3 / 4)));
+        let request = times.map(|times: Vec<Duration>| median(&times[rounds * 3 / 4..]));
         for (name, [bare, watched]) in [("start-up", start_up), ("warm request", request)] {
             let added = 100.0 * (watched.div_duration_f64(bare) - 1.0);
             println!("| {run:3} | {name:12} | {bare:9.1?} | {watched:14.1?} | {added:4.0}% |");
@@ -113,9 +113,4 @@ impl Subject {
         }
         Ok(start.elapsed() / requests.len() as u32)
     }
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }

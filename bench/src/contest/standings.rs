@@ -31,6 +31,7 @@ pub fn tables(plan: &Plan, results: &Results) -> String {
         table("Branches after 1 min, %", &ablated, 1, &|r| {
             Some(r.at(60)?[1])
         }),
+        margins(plan, results),
         missed(plan, results),
     ]
     .concat()
@@ -44,21 +45,61 @@ fn table(
     decimals: usize,
     figure: Figure,
 ) -> String {
-    let names = plan.app.iter().map(|app| format!(" {} |", app.name));
-    let mut text = format!("| {title} |{} Mean |\n", names.collect::<String>());
-    text += &format!("|---|{}\n", "--:|".repeat(plan.app.len() + 1));
-    for Entrant { name, .. } in entrants {
-        let apps = plan.app.iter();
-        let mut cells = Vec::from_iter(apps.map(|app| results.mean(&app.name, name, figure)));
-        let whole: Option<Vec<_>> = cells.iter().copied().collect();
-        cells.push(whole.and_then(|figures| mean(figures.into_iter())));
-        let cell = |figure: Option<f64>| figure.map(|x| format!(" {x:.decimals$}"));
-        let cells = cells
-            .into_iter()
-            .map(|x| cell(x).unwrap_or_default() + " |");
-        text += &format!("| {name} |{}\n", cells.collect::<String>());
-    }
-    text + "\n"
+    let rows = entrants.iter().map(|Entrant { name, .. }| {
+        row(plan, name, decimals, &|app| results.mean(app, name, figure))
+    });
+    head(plan, title) + &rows.collect::<String>() + "\n"
+}
+
+fn head(plan: &Plan, title: &str) -> String {
+    let names: String = plan
+        .app
+        .iter()
+        .map(|it| format!(" {} |", it.name))
+        .collect();
+    let rule = "--:|".repeat(plan.app.len() + 1);
+    format!("| {title} |{names} Mean |\n|---|{rule}\n")
+}
+
+fn row(plan: &Plan, name: &str, decimals: usize, of_app: &dyn Fn(&str) -> Option<f64>) -> String {
+    let mut cells = Vec::from_iter(plan.app.iter().map(|app| of_app(&app.name)));
+    let whole: Option<Vec<_>> = cells.iter().copied().collect();
+    cells.push(whole.and_then(|figures| mean(figures.into_iter())));
+    let cell = |figure: Option<f64>| figure.map(|x| format!(" {x:.decimals$}"));
+    let cells = cells
+        .into_iter()
+        .map(|x| cell(x).unwrap_or_default() + " |");
+    format!("| {name} |{}\n", cells.collect::<String>())
+}
+
+/// Our runs from the schema beside the best peer of each app.
+fn margins(plan: &Plan, results: &Results) -> String {
+    let best = |app: &str, is_wanted: fn(Kind) -> bool, figure: Figure| {
+        let entrants = plan.entrant.iter().filter(|it| is_wanted(it.kind));
+        let figures = entrants.filter_map(|it| results.mean(app, &it.name, figure));
+        figures.max_by(f64::total_cmp)
+    };
+    let ours = |app: &str, figure: Figure| best(app, |kind| kind == Kind::Schema, figure);
+    let lead = |app: &str, seconds, index: usize| {
+        let theirs = best(app, Kind::is_peer, &|run| Some(run.at(300)?[index]))?;
+        Some(ours(app, &|run| Some(run.at(seconds)?[index]))? - theirs)
+    };
+    let speed = |app: &str| {
+        let rate: Figure = &|run| run.calls_a_second.map(f64::from);
+        Some(ours(app, rate)? / best(app, |kind| kind == Kind::WhiteBoxPeer, rate)?)
+    };
+    [
+        head(plan, "tapfuzz beside the best peer's 5 min"),
+        row(plan, "Lines after 1 min, points", 1, &|app| {
+            lead(app, 60, 0)
+        }),
+        row(plan, "Branches after 5 min, points", 1, &|app| {
+            lead(app, 300, 1)
+        }),
+        row(plan, "Times the white-box peer's calls", 1, &speed),
+        "\n".into(),
+    ]
+    .concat()
 }
 
 /// The operations in which a peer found a 500 and a run of ours did not.
@@ -100,7 +141,7 @@ mod tests {
             seed,
             lines: 200,
             branches: 10,
-            curve: vec![[60, lines, 1]],
+            curve: vec![[60, lines, 1], [300, lines + 10, 1]],
             calls_a_second: None,
             failing: failing.iter().map(|name| name.to_string()).collect(),
         };
@@ -111,6 +152,7 @@ mod tests {
         ]);
         let text = tables(&toml::from_str(plan).unwrap(), &results);
         assert!(text.contains("| us | 62.5 | 62.5 |\n| them | 10.0 | 10.0 |"));
+        assert!(text.contains("| Lines after 1 min, points | 47.5 | 47.5 |"));
         assert!(text.ends_with("- a: `GET /x` is missed on [2]\n"), "{text}");
     }
 }

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::load::{Load, REPLY_BYTES, Until};
 use super::subject::Subject;
+use crate::harness::median;
 use crate::harness::namespace;
 
 const SMALL: usize = 1_000;
@@ -263,10 +264,4 @@ fn command(
         command.args(["--no-request-journal", "--disable-request-logging"]);
     }
     Ok(command)
-}
-
-fn median(figures: &[f64]) -> f64 {
-    let mut sorted = figures.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[sorted.len() / 2]
 }

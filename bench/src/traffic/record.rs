@@ -13,6 +13,7 @@ use tapfuzz_traffic::{Limits, har};
 use super::load::{Load, REPLY_BYTES, Until};
 use super::origin;
 use super::subject::Subject;
+use crate::harness::median;
 use crate::harness::namespace;
 
 /// Every port is free in our own namespace.
@@ -105,11 +106,7 @@ struct Run {
 }
 
 fn medians(runs: &[Run]) -> (f64, f64) {
-    let median = |figure: fn(&Run) -> f64| {
-        let mut figures: Vec<_> = runs.iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[figures.len() / 2]
-    };
+    let median = |figure: fn(&Run) -> f64| median(&Vec::from_iter(runs.iter().map(figure)));
     (median(|run| run.rate), median(|run| run.cpu_micros))
 }
 
