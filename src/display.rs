@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use tapfuzz_search::Progress;
 use tapfuzz_search::execution::Budget;
+use tapfuzz_traffic::printable;
 
 const LIVE_PERIOD: Duration = Duration::from_millis(200);
 const PLAIN_PERIOD: Duration = Duration::from_secs(5);
@@ -80,6 +81,12 @@ impl Drop for Display {
 /// A line on stderr. A terminal that has gone away must not cost the run its results.
 pub fn log(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub fn warn(notices: Vec<String>) {
+    for notice in notices {
+        log(&format!("warning: {}", printable(&notice)));
+    }
 }
 
 /// Results on stdout. A reader that has seen enough, as `head` has, is no error.

@@ -12,7 +12,7 @@ use tapfuzz_search::{Event, Executor, Options, Rules, Shard, Stop, Technique, Wi
 use tapfuzz_traffic::printable;
 
 use crate::config::Config;
-use crate::display::{self, Display, log};
+use crate::display::{self, Display, log, warn};
 use crate::summary::{credentials_hint, opening, results};
 use crate::{inputs, reach, suite, third_parties};
 
@@ -164,9 +164,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             aside.display()
         ));
     }
-    for notice in runner.take_notices() {
-        log(&format!("warning: {}", printable(&notice)));
-    }
+    warn(runner.take_notices());
     log(&opening(
         &api,
         &rules,
@@ -253,9 +251,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
 /// Ends the run's use of the app's database, and says what there is to say of that.
 pub fn put_back(runner: &mut Runner) -> Result<()> {
     let result = runner.put_back();
-    for notice in runner.take_notices() {
-        log(&format!("warning: {}", printable(&notice)));
-    }
+    warn(runner.take_notices());
     if result? {
         log("the database is back as it was before the run");
     }

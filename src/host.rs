@@ -11,10 +11,10 @@ use serde::Deserialize;
 use serde_json::json;
 use tapfuzz_search::Executor;
 use tapfuzz_search::execution::Host;
-use tapfuzz_traffic::{Value, printable};
+use tapfuzz_traffic::Value;
 
 use crate::config::Config;
-use crate::display::{log, print};
+use crate::display::{print, warn};
 use crate::fuzz::{failure, put_back};
 use crate::reach;
 
@@ -86,9 +86,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
     print("{}\n")?;
     for order in orders {
         let answer = order.and_then(|order| obey(&mut host, order));
-        for notice in host.runner.take_notices() {
-            log(&format!("warning: {}", printable(&notice)));
-        }
+        warn(host.runner.take_notices());
         let answer = answer.unwrap_or_else(|error| json!({"error": format!("{error:#}")}));
         print(&format!("{answer}\n"))?;
     }

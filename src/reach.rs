@@ -41,7 +41,7 @@ pub struct Args {
     /// Send this header with every call, in place of a recorded one (repeatable)
     #[arg(long, value_name = "NAME: VALUE")]
     header: Vec<String>,
-    /// A shell command that prints such headers. It runs again when a call gets 401
+    /// A shell command that prints such headers. It runs again when they are refused
     #[arg(long, value_name = "SCRIPT")]
     header_command: Option<String>,
     /// A Web Fuzzing Commons auth file, whose users replace the recorded login

@@ -9,7 +9,7 @@ use tapfuzz_search::{Executor, Standing, Verdict, replay};
 use tapfuzz_traffic::printable;
 
 use crate::config::Config;
-use crate::display::{log, print};
+use crate::display::{log, print, warn};
 use crate::fuzz::{failure, put_back};
 use crate::reach;
 
@@ -56,9 +56,7 @@ pub fn run(args: Args, config: &Config) -> Result<u8> {
             })
         };
         let verdicts = replay(&findings, history, &mut runner).map_err(failure)?;
-        for notice in runner.take_notices() {
-            log(&format!("warning: {}", printable(&notice)));
-        }
+        warn(runner.take_notices());
         doubt = doubt.or(runner
             .login_failure()
             .map(|cause| format!("the login failed ({})", printable(cause))));
