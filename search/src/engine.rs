@@ -7,6 +7,7 @@ use tapfuzz_infer::Api;
 use crate::lab::{Event, Lab};
 use crate::model::Model;
 use crate::oracles::{self, Examiner};
+use crate::pairs::Pairs;
 use crate::solve::{self, Substitution};
 use crate::suite::Plan;
 use crate::walk::Walk;
@@ -132,7 +133,7 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test], unchecked: &mut &[Finding]) -> R
         *resumed = rest;
     }
     let mut substitution = Substitution::default();
-    let mut walk = Walk::default();
+    let (mut walk, mut pairs) = (Walk::default(), Pairs::default());
     // The calls that each strategy has had. The one with the fewest goes next, so that none starves
     // on a large API. Hints and the first rows for a query go before them all, since they are nearly
     // always worth their one call.
@@ -155,18 +156,24 @@ fn evolve(lab: &mut Lab, resumed: &mut &[Test], unchecked: &mut &[Finding]) -> R
         walk.begin(lab)?;
         while rows::first(lab)? {}
         while 2 * for_hints < HEAD_START + lab.calls() - seeded
-            && let Some(lead) = lab.leads.pop_front()
+            && let Some((operation, lead)) = lab.leads.pop()
         {
             let before = lab.calls();
             substitution.follow(lab, lead)?;
             for_hints += lab.calls() - before;
+            lab.leads.charge(operation, lab.calls() - before);
             while seed::adopt(lab)? {}
         }
         spent.sort_by_key(|(_, calls)| *calls);
         let before = lab.calls();
         let worked = match spent[0].0 {
             Strategy::Mend => seed::adopt(lab)? || messages::step(lab)?,
-            Strategy::Sequel => sequel::step(lab)? || lab.repeat_next()?,
+            Strategy::Sequel => {
+                solve::steer_stored(lab)?
+                    || sequel::step(lab)?
+                    || lab.repeat_next()?
+                    || pairs.step(lab)?
+            }
             Strategy::Walk => walk.step(lab)?,
             Strategy::Descend => solve::descend_next(lab)?,
             Strategy::Explore => explore::step(lab)?,

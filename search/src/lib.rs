@@ -22,6 +22,7 @@ mod model;
 mod novelty;
 mod observation;
 mod oracles;
+mod pairs;
 mod replies;
 mod rows;
 mod rpc;
@@ -35,6 +36,7 @@ mod sources;
 pub mod suite;
 mod technique;
 mod test;
+mod turns;
 mod verdict;
 mod walk;
 

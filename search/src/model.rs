@@ -254,6 +254,15 @@ impl<'a> Model<'a> {
             || self.open_segments.contains(&(operation, segment))
     }
 
+    /// How many segments the paths of two operations begin with alike.
+    pub fn common_path(&self, one: usize, other: usize) -> usize {
+        let [one, other] = [one, other].map(|index| &self.api.operations[index].path);
+        let pairs = one.iter().zip(other);
+        pairs
+            .take_while(|(a, b)| a.literal() == b.literal())
+            .count()
+    }
+
     /// The operation's method and template, such as `GET /orders/{orderId}`.
     pub fn operation_name(&self, call: &Call) -> String {
         let index = self.api.operation_of(call);

@@ -16,6 +16,8 @@ pub enum Technique {
     Novelty,
     /// Trying the exact edge of each range that the app compares a number with.
     Edges,
+    /// Following each write with the others, and steering checks by what it stores.
+    Stored,
     /// Changing kept tests. Without it, each test is generated anew.
     Mutation,
     /// Leaving out what would end the app or lock our own user out. See [`crate::Wishes`].
@@ -34,11 +36,12 @@ pub enum Technique {
     Oracle(Fault),
 }
 
-const PARTS: [(Technique, &str); 11] = [
+const PARTS: [(Technique, &str); 12] = [
     (Technique::Walk, "walk"),
     (Technique::Messages, "messages"),
     (Technique::Novelty, "novelty"),
     (Technique::Edges, "edges"),
+    (Technique::Stored, "stored"),
     (Technique::Mutation, "mutation"),
     (Technique::Protection, "protection"),
     (Technique::Rows, "rows"),

@@ -209,3 +209,22 @@ fn the_values_of_two_enums_are_combined() {
     assert_eq!(combinations(""), 36);
     assert!(combinations("'walk'") < 36);
 }
+
+#[test]
+fn a_media_type_that_breaks_the_app_is_found_and_replays() {
+    let bench = Bench::new(&[
+        call("GET /crates", Value::Null, json!([])),
+        call("POST /pallets", json!({"size": 1}), json!({})),
+    ]);
+    bench.serve(|request| match request.route() {
+        "GET /crates" if request.header("content-type") == "multipart/form-data" => reply(500, ""),
+        "POST /pallets" if request.header("accept") == "zq" => reply(500, ""),
+        _ => reply(200, "{}"),
+    });
+    bench
+        .run("fuzz app.har --target URL --calls 400 --seed 1", &[])
+        .exits(1);
+    assert_eq!(bench.failing(), ["GET /crates", "POST /pallets"]);
+    let replayed = bench.run("replay tapfuzz-out --target URL", &[]);
+    replayed.exits(1).prints("2 of 2");
+}

@@ -253,6 +253,36 @@ fn our_own_user_survives_the_search() {
 }
 
 #[test]
+fn an_account_is_deleted_by_whoever_may_if_the_test_made_it_or_it_is_nobodys() {
+    let made = json!({"content": {"application/json": {"schema": {"properties": {"id": {"type": "integer"}}}}}});
+    let id = json!({"name": "id", "in": "path", "required": true, "schema": {"type": "integer"}});
+    let paths = json!({
+        "/users": {"post": {"responses": {"201": made}}},
+        "/users/{id}": {"delete": {"parameters": [id]}},
+    });
+    let user = |name| json!({"name": name, "fixedHeaders": [{"name": "X-Key", "value": name}]});
+    let users = ["visitor", "editor", "manager"].map(user);
+    let bench = Bench::new(&[]);
+    bench.write("auth.json", &json!({"auth": users}).to_string());
+    bench.write(
+        "api.json",
+        &json!({"openapi": "3.0.3", "paths": paths}).to_string(),
+    );
+    let seen = bench.serve(|request| match request.route() {
+        _ if request.header("x-key") != "manager" => reply(403, ""),
+        "POST /users" => reply(201, json!({"id": 900})),
+        "DELETE /users/900" => reply(204, ""),
+        _ => reply(500, ""),
+    });
+    let command = "fuzz api.json --auth auth.json --target URL --calls 200 --seed 1";
+    bench.run(command, &[]).exits(1).prints("operations 2/2");
+    assert_eq!(bench.failing(), ["DELETE /users/{id}"]);
+    let harmless = ["DELETE /users/900", "DELETE /users/2147483647"];
+    let is_harmful = |r: &Request| r.line.starts_with("DELETE") && !harmless.contains(&r.route());
+    assert_eq!(seen.count(is_harmful), 0);
+}
+
+#[test]
 fn frozen_fields_never_change_and_excluded_operations_are_never_called() {
     let order = json!({"owner": {"tenant": "acme", "desk": 4}, "count": 1});
     let bench = Bench::new(&[

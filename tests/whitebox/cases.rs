@@ -176,6 +176,22 @@ fn faults_on_either_edge_of_a_computed_range_are_found() {
 }
 
 #[test]
+fn a_check_is_steered_by_what_another_call_stores() {
+    let search = |seed: u32, off: &str| {
+        let bench = Bench::new(&[]);
+        bench.write("own.toml", &format!("fuzz.off = ['suite', {off}]"));
+        let arguments = format!("--calls {QUICK_CALLS} --seed {seed} --config own.toml");
+        fuzz(bench, "stored", &arguments, "")
+    };
+    for seed in seeds() {
+        search(seed, "").solves_all(seed);
+    }
+    if is_thorough() {
+        search(1, "'stored'").solves_none();
+    }
+}
+
+#[test]
 fn routes_lead_beyond_a_thin_recording() {
     let thin = |seed: u32, config| {
         let arguments = format!("app.har --calls {} --seed {seed}", calls());

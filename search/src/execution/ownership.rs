@@ -1,13 +1,18 @@
 //! Changing and deleting only what a test has created: anything on a remote target, and accounts
 //! on every target.
 
-use tapfuzz_infer::{Api, Call, Protocol, Segment, looks_like_value, names_own_resource, words};
+use tapfuzz_infer::{
+    Api, Call, Part, Protocol, Segment, looks_like_value, names_own_resource, words,
+};
 use tapfuzz_traffic::{Limits, Link, Value};
 
 use super::Scope;
 use super::session::Replies;
 use crate::rules::risk::{CREATING, mentions};
 use crate::{Reason, Rules};
+
+/// The dictionary's largest `int`, which is nobody's id.
+const NOBODY: &str = "2147483647";
 
 /// Calls are known by their id.
 #[derive(Clone)]
@@ -65,6 +70,7 @@ impl Guard {
         match subject(call, is_ours) {
             _ if self.is_remote && self.by_name.contains(&call.id) => Some(Reason::Foreign),
             Subject::Ours => None,
+            _ if !self.is_remote && is_about_nobody(call) => None,
             _ if is_on_account => Some(Reason::Account),
             Subject::New => None,
             Subject::Foreign => Some(Reason::Foreign),
@@ -78,6 +84,13 @@ enum Subject {
     /// Something that the test has made.
     Ours,
     Foreign,
+}
+
+/// With a body or a query, the app might take the account from there.
+fn is_about_nobody(call: &Call) -> bool {
+    let says_more = |part| call.part(part).is_some();
+    matches!(call.segments().last(), Some(Value::String(id) | Value::Number(id)) if id == NOBODY)
+        && ![Part::Body, Part::Query].into_iter().any(says_more)
 }
 
 fn creates(protocol: &Protocol) -> bool {

@@ -10,7 +10,8 @@ use tapfuzz_jvm_agent::TargetId;
 use tapfuzz_traffic::Value;
 
 use super::Lab;
-use crate::{Fault, Step, Stop, Test, markers};
+use crate::solve::Flow;
+use crate::{Fault, Step, Stop, Technique, Test, markers};
 
 /// How many of the reading operations count as near to a write.
 const NEAR: usize = 4;
@@ -21,6 +22,7 @@ const PILE: usize = 24;
 pub(super) struct Afterwards {
     turn: usize,
     covered: HashSet<TargetId>,
+    flows: HashSet<Flow>,
     /// Each operation that has failed in reading back, with the app's frame if that is known.
     failed: HashSet<(usize, Option<String>)>,
     /// Tests whose reading back showed something new, and which have yet to run as a whole.
@@ -37,28 +39,19 @@ pub(super) struct Afterwards {
 impl Lab<'_> {
     /// Follows a test that has just ended in a write with one read, before that write is undone.
     pub(super) fn read_back(&mut self, test: &Test, steps: &[Step]) -> Result<(), Stop> {
+        if !self.executor.restores() {
+            return Ok(());
+        }
         let api = self.model.api;
         if let [read] = steps
             && let Some(reply) = read.reply().filter(|_| read.sent.is_safe())
         {
-            let plain = || {
-                (
-                    read.sent.input.clone(),
-                    reply.status,
-                    reply.body.bytes.clone(),
-                )
-            };
-            let known = self
-                .afterwards
-                .undisturbed
-                .entry(api.operation_of(&read.sent));
-            known.or_insert_with(plain);
+            let (input, body) = (&read.sent.input, &reply.body.bytes);
+            let known = (self.afterwards.undisturbed).entry(api.operation_of(&read.sent));
+            known.or_insert_with(|| (input.clone(), reply.status, body.clone()));
         }
         let has_written = |step: &Step| step.wrote && step.succeeded() && !step.sent.is_safe();
-        if !self.executor.restores()
-            || steps.len() != test.calls.len()
-            || !steps.last().is_some_and(has_written)
-        {
+        if steps.len() != test.calls.len() || !steps.last().is_some_and(has_written) {
             return Ok(());
         }
         let (own, writer) = (&mut self.afterwards, api.operation_of(test.last()));
@@ -98,6 +91,11 @@ impl Lab<'_> {
         for score in step.feedback.scores.iter().filter(|s| s.distance == 0.0) {
             is_new |= !self.archive.is_covered(score.target) && own.covered.insert(score.target);
         }
+        if self.model.uses(Technique::Stored) {
+            for (flow, _) in self.stored.news(api, steps, &step) {
+                is_new |= own.flows.insert(flow);
+            }
+        }
         own.promising.extend(is_new.then_some(longer));
         Ok(())
     }
@@ -135,7 +133,7 @@ impl Lab<'_> {
         }
         pile.calls
             .extend(self.reads_after(&test).into_iter().take(NEAR));
-        self.rehearse(pile)
+        self.rehearse(pile).map(drop)
     }
 
     /// The test's last call with other names, so that it makes another thing.
@@ -164,13 +162,10 @@ impl Lab<'_> {
         let reads = seeds.filter(|seed| seed.last().is_safe());
         let grafts = reads.filter_map(|seed| <[Call; 1]>::try_from(test.graft(&seed, api)).ok());
         let mut reads: Vec<_> = grafts.flatten().collect();
-        let path = |call: &Call| &api.operations[api.operation_of(call)].path;
         reads.sort_by_cached_key(|read| {
-            let pairs = path(read).iter().zip(path(test.last()));
-            let common = pairs
-                .take_while(|(ours, theirs)| ours.literal() == theirs.literal())
-                .count();
-            (std::cmp::Reverse(common), path(read).len())
+            let reader = api.operation_of(read);
+            let common = (self.model).common_path(reader, api.operation_of(test.last()));
+            (std::cmp::Reverse(common), api.operations[reader].path.len())
         });
         reads
     }

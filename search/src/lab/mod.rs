@@ -34,7 +34,9 @@ use crate::oracles::injection::Probed;
 use crate::replies::{self, Ration};
 use crate::rows::{self, Guide};
 use crate::seed::Seeding;
+use crate::solve::Stored;
 use crate::sources::Sources;
+use crate::turns::Turns;
 use crate::{Executor, Finding, Observation, Outcome, Step, Stop, Technique, Test, markers};
 
 const REMEMBERED_TRIALS: usize = 1024;
@@ -67,8 +69,8 @@ pub(crate) struct Lab<'a> {
     pub archive: Archive,
     pub rng: StdRng,
     pub tally: Tally,
-    /// Calls that brought something new, whose hints wait for the solver.
-    pub leads: VecDeque<Lead>,
+    /// Calls that brought something new, whose hints wait for the solver, by operation.
+    pub leads: Turns<Lead>,
     /// Tests that end in a successful write which covered something new.
     pub new_writes: VecDeque<Rc<Test>>,
     /// The first successes of operations whose seeds have failed.
@@ -87,6 +89,7 @@ pub(crate) struct Lab<'a> {
     pub seeding: Seeding,
     pub refusals: Refusals,
     pub sources: Sources,
+    pub stored: Stored,
     pub rows: Guide,
     executor: &'a mut dyn Executor,
     listener: Listener<'a>,
@@ -125,8 +128,9 @@ impl<'a> Lab<'a> {
             unwalked: VecDeque::new(),
             refusals: Refusals::default(),
             sources: Sources::default(),
+            stored: Stored::default(),
             rows: Guide::default(),
-            leads: VecDeque::new(),
+            leads: Turns::default(),
             new_writes: VecDeque::new(),
             executor,
             listener,
@@ -241,12 +245,10 @@ impl<'a> Lab<'a> {
         Ok(trial)
     }
 
-    /// Runs a test for its findings and its effect on the app, and keeps nothing of it.
-    pub fn rehearse(&mut self, test: Test) -> Result<(), Stop> {
-        match self.is_in_shard(&test) {
-            true => self.observe(test).map(drop),
-            false => Ok(()),
-        }
+    /// Runs a test for its findings and its effect on the app, keeps nothing of it, and tells
+    /// whether its last call succeeded.
+    pub fn rehearse(&mut self, test: Test) -> Result<bool, Stop> {
+        Ok(self.is_in_shard(&test) && self.observe(test)?.last().is_some_and(Step::succeeded))
     }
 
     /// The trial with only the calls that its last one draws on, if that one then does the same.
@@ -369,6 +371,10 @@ impl<'a> Lab<'a> {
                 self.refusals.offer(operation, &part);
             }
             self.rows.offer(operation, &part, gain);
+            if self.model.uses(Technique::Stored) {
+                let earlier = &observation.steps[..index];
+                self.stored.offer(self.model.api, earlier, step, &part);
+            }
             if !step.sent.is_safe() && self.owns(operation) {
                 let is_white_box = self.is_white_box();
                 self.unexamined.offer(operation, &part, gain, is_white_box);
@@ -376,9 +382,9 @@ impl<'a> Lab<'a> {
             if gain == Gain::Covered && self.is_white_box() && self.owns(operation) {
                 self.untraced.push_back(part.clone());
             }
-            let has_room = gain == Gain::Covered || self.leads.len() < WAITING_LEADS;
-            if gain > Gain::Nothing && has_room && !step.feedback.hints.is_empty() {
-                self.leads.push_back(Lead { trial: part, gain });
+            let has_room = || gain == Gain::Covered || self.leads.len() < WAITING_LEADS;
+            if gain > Gain::Nothing && !step.feedback.hints.is_empty() && has_room() {
+                self.leads.push(operation, Lead { trial: part, gain });
             }
             best = best.max(gain);
         }

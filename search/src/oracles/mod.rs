@@ -162,6 +162,7 @@ impl Examiner {
             && api.operations[operation].protocol == Protocol::Rest
             && let Some(seed) = lab.archive.first_seed(operation)
             && !api.logs_in(seed.last().id)
+            && !seed.last().is_by_stranger()
         {
             // A recording may never read what it has written.
             if let Some(read) = reads::nearest(lab, seed.last()).filter(|_| !seed.last().is_safe())

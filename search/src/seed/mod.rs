@@ -214,7 +214,8 @@ fn by_any_user(
     for user in &lab.model.options.other_users {
         if trial.is_unauthorised && !works(&trial) {
             let other = lab.run(test.made_by(Some(user)))?;
-            if !other.is_unauthorised {
+            // A call is withheld if this user could not make what it acts on.
+            if other.status.is_some() && !other.is_unauthorised {
                 let operation = lab.model.api.operation_of(test.last());
                 lab.seeding.callers.insert(operation, user.clone());
                 trial = other;

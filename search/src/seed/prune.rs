@@ -44,6 +44,13 @@ pub(super) fn fullest(lab: &mut Lab, full: &Test) -> Result<Option<Rc<Trial>>, S
     cuts.extend(singles.map(|one| doubted.iter().chain([one]).collect()));
     cuts.retain(|cut| !cut.is_empty());
     cuts.dedup_by_key(|cut| cut.last().map(|field| field.place.clone()));
+    // A link or a list may be needed, though the schema does not say so.
+    let is_nested = |field: &&Field| doubt(field.place.name(), field.value) == Doubt::Nested;
+    let (nested, flat): (Vec<_>, Vec<_>) = doubted.iter().partition(is_nested);
+    let ids = up_to(Doubt::Id).len();
+    if !nested.is_empty() && flat.len() > ids {
+        cuts.insert(ids.min(1), flat);
+    }
 
     let mut plainest = None;
     for cut in cuts {

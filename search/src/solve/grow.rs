@@ -59,7 +59,7 @@ impl Growth {
             && let Some(test) = tainted(lab, trial)
         {
             let (trial, gain) = (lab.recall(test)?, Gain::Nearer);
-            lab.leads.push_back(Lead { trial, gain });
+            lab.leads.push(chain.operation, Lead { trial, gain });
         }
         if *visits <= DECOYS && lab.model.options.agent.is_on(Feature::Inputs) {
             let baited = lab.recall(with_decoys(&trial.test))?;
@@ -131,7 +131,7 @@ impl Growth {
                     // marker. But only the marker shows where the app's operands come from.
                     if is_of_reply {
                         let (trial, gain) = (next, Gain::Nearer);
-                        lab.leads.push_back(Lead { trial, gain });
+                        lab.leads.push(chain.operation, Lead { trial, gain });
                     }
                     break;
                 }

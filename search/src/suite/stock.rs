@@ -135,7 +135,8 @@ impl Stock {
             self.unusual.entry(operation).or_default().push(item());
         }
         let known = self.successes.get(&operation);
-        if step.succeeded() && known.is_none_or(|known| burden < known.burden) {
+        let is_plain = step.succeeded() && !step.sent.is_by_stranger();
+        if is_plain && known.is_none_or(|known| burden < known.burden) {
             self.successes.insert(operation, item());
         }
     }

@@ -11,16 +11,17 @@ use indexmap::IndexSet;
 use tapfuzz_infer::{Part, Protocol};
 use tapfuzz_traffic::Place;
 
-use self::requests::{FORGERIES, spellings, stranger};
+use self::requests::{FORGERIES, mislabelled, spellings, stranger};
 use self::values::{absence, pairs, present, siblings, strays, variants};
 use crate::lab::Lab;
 use crate::model::Model;
+use crate::turns::Turns;
 use crate::{Stop, Technique, Test};
 
 #[derive(Default)]
 pub(crate) struct Walk {
-    /// The parameters still to walk, for each seed in turn.
-    routes: VecDeque<VecDeque<Halt>>,
+    /// The parameters still to walk, for each seed.
+    routes: Turns<Halt>,
     /// When those are done: the login, and for each parameter the near misses of its format's
     /// siblings.
     second_round: VecDeque<Halt>,
@@ -36,6 +37,8 @@ enum Halt {
     Pairs(Rc<Test>),
     /// Credentials that are malformed.
     Strangers(Rc<Test>),
+    /// Media types that are wrong or malformed.
+    Labels(Rc<Test>),
     /// A field in the reply of a third party.
     Answer(Rc<Test>, Place, values::Values),
     Tests(Vec<Test>),
@@ -48,25 +51,22 @@ impl Walk {
         while let Some(seed) = lab.unwalked.pop_front() {
             // Many failed logins may get our address blocked.
             let logs_in = lab.model.api.logs_in(seed.last().id);
-            match logs_in {
-                _ if !lab.model.uses(Technique::Walk) => {}
-                true if lab.model.options.is_remote => {}
-                true => {
-                    let added = Halt::Tests(additions(&lab.model, &seed));
-                    self.second_round.push_back(added);
-                    self.second_round.extend(route(&lab.model, seed));
-                }
-                false => {
-                    let (added, reads) = (additions(&lab.model, &seed), seed.last().is_safe());
-                    lab.delegate(strays(&lab.model, &seed))?;
-                    let mut route = route(&lab.model, seed);
-                    match reads {
-                        true => lab.delegate(added)?,
-                        false => route.push_front(Halt::Tests(added)),
-                    }
-                    self.routes.push_back(route);
-                }
+            if !lab.model.uses(Technique::Walk) || (logs_in && lab.model.options.is_remote) {
+                continue;
             }
+            let added = additions(&lab.model, &seed);
+            let mut route = route(&lab.model, seed.clone(), &added);
+            if logs_in {
+                self.second_round.push_back(Halt::Tests(added));
+                self.second_round.extend(route);
+                continue;
+            }
+            lab.delegate(strays(&lab.model, &seed))?;
+            match seed.last().is_safe() {
+                true => lab.delegate(added)?,
+                false => route.push_front(Halt::Tests(added)),
+            }
+            self.routes.open(route);
         }
         Ok(())
     }
@@ -75,18 +75,17 @@ impl Walk {
     pub fn step(&mut self, lab: &mut Lab) -> Result<bool, Stop> {
         while let Some(trial) = lab.answered.pop_front() {
             if lab.model.uses(Technique::Walk) {
-                self.routes.push_back(self.answers.route(lab, &trial));
+                self.routes.open(self.answers.route(lab, &trial));
             }
         }
-        self.routes.retain(|route| !route.is_empty());
-        let first_round = self.routes.front_mut().and_then(VecDeque::pop_front);
-        self.routes.rotate_left(self.routes.len().min(1));
+        let (route, first_round) = self.routes.pop().unzip();
         let tests = match first_round.or_else(|| self.second_round.pop_front()) {
             None => return Ok(false),
+            Some(Halt::Strangers(seed)) => return meet_strangers(lab, &seed).map(|()| true),
             // Their mutants would only be turned away, so they are not kept.
-            Some(Halt::Strangers(seed)) => {
-                let mut tests = FORGERIES.iter().filter_map(|text| stranger(&seed, text));
-                return tests.try_for_each(|test| lab.rehearse(test)).map(|()| true);
+            Some(Halt::Labels(seed)) => {
+                let rehearse = |test| lab.rehearse(test).map(drop);
+                return mislabelled(&seed).try_for_each(rehearse).map(|()| true);
             }
             Some(Halt::Tests(tests)) => tests,
             Some(Halt::Answer(seed, place, values)) => variants(&lab.model, &seed, &place, values),
@@ -101,9 +100,28 @@ impl Walk {
                 tests
             }
         };
+        if let Some(route) = route {
+            let calls = tests.iter().map(|test| test.calls.len() as u64);
+            self.routes.charge(route, calls.sum());
+        }
         lab.delegate(tests)?;
         Ok(true)
     }
+}
+
+/// The mutants of such a test would only be turned away, so it is not kept. But an operation may
+/// want the header to be there, whatever it holds.
+fn meet_strangers(lab: &mut Lab, seed: &Test) -> Result<(), Stop> {
+    let operation = lab.model.api.operation_of(seed.last());
+    for test in FORGERIES.iter().filter_map(|text| stranger(seed, text)) {
+        if lab.rehearse(test.clone())?
+            && !lab.tally.operations[operation].is_seeded
+            && !lab.run(seed.clone())?.succeeded
+        {
+            lab.run(test)?;
+        }
+    }
+    Ok(())
 }
 
 fn additions(model: &Model, seed: &Test) -> Vec<Test> {
@@ -113,7 +131,7 @@ fn additions(model: &Model, seed: &Test) -> Vec<Test> {
     tests.collect()
 }
 
-fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
+fn route(model: &Model, seed: Rc<Test>, additions: &[Test]) -> VecDeque<Halt> {
     let (last, mut seen) = (seed.calls.len() - 1, HashSet::new());
     let mut parameters = |test: &Rc<Test>| -> Vec<Halt> {
         let mut fields = model.fields_of(test, last);
@@ -138,8 +156,8 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
         halts.collect()
     };
     let mut route = VecDeque::from(parameters(&seed));
-    for test in additions(model, &seed) {
-        route.extend(parameters(&Rc::new(test)));
+    for test in additions {
+        route.extend(parameters(&Rc::new(test.clone())));
     }
     // A dictionary takes dozens of calls, and an absence one.
     let absences = route.iter().flat_map(|halt| match halt {
@@ -151,6 +169,7 @@ fn route(model: &Model, seed: Rc<Test>) -> VecDeque<Halt> {
     route.push_back(Halt::Pairs(seed.clone()));
     if !model.options.is_remote {
         route.insert(route.len().min(2), Halt::Strangers(seed.clone()));
+        route.push_back(Halt::Labels(seed.clone()));
     }
     if matches!(Protocol::of(seed.last()), Protocol::JsonRpc { .. }) {
         route.push_back(Halt::Spellings(seed));

@@ -9,15 +9,17 @@ use crate::{Test, rpc};
 /// None of them names a user, so none can lock an account.
 pub(super) const FORGERIES: [&str; 3] = ["zq", "Bearer zq.zq.zq", "Basic zq"];
 
+const LABELS: [(&str, &str); 5] = [
+    ("content-type", "multipart/form-data"),
+    ("content-type", "application/json; charset=zq"),
+    ("content-type", "zq"),
+    ("accept", "application/zq"),
+    ("accept", "zq"),
+];
+
 /// The seed with `text` in place of each cookie and each header that holds a credential.
 pub(super) fn stranger(seed: &Test, text: &str) -> Option<Test> {
-    let place = Place(
-        [Part::Header.name(), "authorization"]
-            .map(|key| Step::Key(key.into()))
-            .into(),
-    );
-    let added = seed.with_field(seed.calls.len() - 1, &place, Value::Null);
-    let mut test = added.unwrap_or(seed.clone());
+    let mut test = with_header(seed, "authorization", text)?;
     let call = test.calls.last_mut()?;
     call.user = Some(String::new());
     for part in [Part::Header, Part::Cookie] {
@@ -29,6 +31,20 @@ pub(super) fn stranger(seed: &Test, text: &str) -> Option<Test> {
             });
         }
     }
+    Some(test)
+}
+
+/// The seed with each media type that its body is not, and with each that it cannot be answered in.
+pub(super) fn mislabelled(seed: &Test) -> impl Iterator<Item = Test> {
+    (LABELS.iter()).filter_map(|(name, text)| with_header(seed, name, text))
+}
+
+fn with_header(seed: &Test, name: &str, text: &str) -> Option<Test> {
+    let keys = [Part::Header.name(), name];
+    let place = Place(keys.map(|key| Step::Key(key.into())).into());
+    let added = seed.with_field(seed.calls.len() - 1, &place, Value::Null);
+    let mut test = added.unwrap_or(seed.clone());
+    *test.calls.last_mut()?.input.get_mut(&place)? = Value::String(text.into());
     Some(test)
 }
 

@@ -128,3 +128,49 @@ fn a_creation_is_tried_with_the_optional_fields_that_the_app_accepts() {
         .exits(0);
     assert!(seen.count(|r| is_valid(&r.json()) && r.json()["teamId"] == 1) > 0);
 }
+
+#[test]
+fn a_change_keeps_the_linked_field_that_it_needs_and_drops_the_date_that_spoils_it() {
+    let fields = json!({"id": {"type": "integer"}, "key": {"type": "string"}, "until": {"type": "string", "format": "date"}});
+    let note = json!({"content": {"application/json": {"schema": {"properties": fields}}}});
+    let write = json!({"requestBody": note, "responses": {"200": note}});
+    let paths = json!({"/notes": {"post": write}, "/notes/{id}": {"put": write}});
+    let bench = Bench::new(&[]);
+    bench.write(
+        "api.json",
+        &json!({"openapi": "3.0.3", "paths": paths}).to_string(),
+    );
+    bench.serve(|request| match request.json() {
+        body if body["key"].is_string() && body["until"].is_null() => {
+            reply(200, json!({"id": 7, "key": body["key"]}))
+        }
+        _ => reply(400, "{}"),
+    });
+    bench.write(
+        "tapfuzz.toml",
+        "[fuzz]\noff = ['suite', 'walk', 'mutation']",
+    );
+    bench
+        .run("fuzz api.json --target URL --calls 60 --seed 1", &[])
+        .prints("operations 2/2");
+}
+
+#[test]
+fn an_operation_that_wants_any_authorization_is_fuzzed_with_one() {
+    let size = json!({"name": "size", "in": "query", "required": true, "schema": {"type": "integer", "maximum": 7349}});
+    let paths = json!({"/crates": {"get": {"parameters": [size]}}});
+    let bench = Bench::new(&[]);
+    bench.write(
+        "api.json",
+        &json!({"openapi": "3.0.3", "paths": paths}).to_string(),
+    );
+    bench.serve(|request| match request.header("authorization") {
+        "" => reply(400, ""),
+        _ if request.line == "GET /crates?size=7349" => reply(500, ""),
+        _ => reply(200, "{}"),
+    });
+    bench
+        .run("fuzz api.json --target URL --calls 400 --seed 1", &[])
+        .exits(1);
+    assert_eq!(bench.failing(), ["GET /crates"]);
+}
