@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
+use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use crate::harness::app::App;
 use crate::harness::fuzzer::{Search, Tapfuzz, clear};
 use crate::harness::namespace;
+use crate::harness::process::POLL;
 use crate::harness::recorder::Recorder;
 use crate::harness::session::{self, Sender};
 
@@ -60,11 +62,22 @@ pub fn run(args: Args) -> Result<()> {
     };
     let searching = search("direct", &args.app)?;
 
-    let recorder = Recorder::start(&args.tapfuzz, &args.app, &file)?;
     let mut behind = args.app.clone();
-    behind.target.clone_from(&recorder.target);
-    search("recorded", &behind)?;
-    drop(recorder);
+    behind.target = Recorder::target(&args.app)?;
+    thread::scope(|scope| {
+        // tapfuzz starts an app only while its target is closed, and takes any answer as ready.
+        let search = scope.spawn(|| search("recorded", &behind));
+        while !search.is_finished()
+            && session::client()
+                .get(args.app.target.as_str())
+                .call()
+                .is_err()
+        {
+            thread::sleep(POLL);
+        }
+        let _recorder = Recorder::start(&args.tapfuzz, &args.app, &file)?;
+        search.join().expect("the search does not panic")
+    })?;
 
     let calls = session::read(&[file])?;
     let _app = args.app.start("", &directory.join("bare.log"))?;

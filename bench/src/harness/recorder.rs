@@ -22,6 +22,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    pub fn target(app: &App) -> Result<Url> {
+        Ok(format!("http://{ADDRESS}{}", app.target.path()).parse()?)
+    }
+
     pub fn start(tapfuzz: &Tapfuzz, app: &App, file: &Path) -> Result<Recorder> {
         let mut command = Command::new(tapfuzz.binary()?);
         command.args(["record", "--listen", &ADDRESS.to_string(), "--upstream"]);
@@ -33,7 +37,7 @@ impl Recorder {
             ensure!(!has_ended, "the recorder ended; see {}", log.display());
         }
         Ok(Recorder {
-            target: format!("http://{ADDRESS}{}", app.target.path()).parse()?,
+            target: Recorder::target(app)?,
             _process: process,
         })
     }
