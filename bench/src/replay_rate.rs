@@ -67,12 +67,7 @@ pub fn run(args: Args) -> Result<()> {
     thread::scope(|scope| {
         // tapfuzz starts an app only while its target is closed, and takes any answer as ready.
         let search = scope.spawn(|| search("recorded", &behind));
-        while !search.is_finished()
-            && session::client()
-                .get(args.app.target.as_str())
-                .call()
-                .is_err()
-        {
+        while !search.is_finished() && !args.app.answers() {
             thread::sleep(POLL);
         }
         let _recorder = Recorder::start(&args.tapfuzz, &args.app, &file)?;

@@ -8,7 +8,7 @@ use std::collections::{HashSet, VecDeque};
 
 use crate::lab::Lab;
 use crate::rules::risk::logs_out;
-use crate::{Stop, Technique, Test};
+use crate::{Stop, Technique};
 
 /// How many operations follow each.
 const PARTNERS: usize = 12;
@@ -31,8 +31,7 @@ impl Pairs {
         let Some((first, second)) = self.waiting.pop_front().and_then(seeds) else {
             return Ok(false);
         };
-        let calls = [first.calls.clone(), first.graft(&second, lab.model.api)].concat();
-        lab.run(Test { calls })?;
+        lab.run(first.followed_by(&second, lab.model.api))?;
         Ok(true)
     }
 

@@ -1,8 +1,8 @@
 //! Following up a write that did something new with the calls that read or change what it wrote.
 //! A fault in stored data shows only then.
 
+use crate::Stop;
 use crate::lab::Lab;
-use crate::{Stop, Test};
 
 /// How many operations follow up one write.
 const SEQUELS: usize = 8;
@@ -32,8 +32,7 @@ pub(crate) fn step(lab: &mut Lab) -> Result<bool, Stop> {
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     for (_, seed) in ranked.into_iter().take(SEQUELS) {
-        let calls = [test.calls.clone(), test.graft(&seed, api)].concat();
-        lab.run(Test { calls })?;
+        lab.run(test.followed_by(&seed, api))?;
     }
     Ok(true)
 }

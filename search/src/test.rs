@@ -112,6 +112,12 @@ impl Test {
         added.map(|call| call.redirected(&stand_ins)).collect()
     }
 
+    /// This test, and then the [`Test::graft`] of `other`.
+    pub(crate) fn followed_by(&self, other: &Test, api: &Api) -> Test {
+        let calls = [self.calls.clone(), self.graft(other, api)].concat();
+        Test { calls }
+    }
+
     /// This test, unless it has grown too long from its `parent`.
     pub(crate) fn within_length(self, parent: &Test) -> Option<Test> {
         (self.calls.len() <= LONGEST.max(parent.calls.len())).then_some(self)

@@ -21,7 +21,6 @@ use crate::harness::fuzzer::{Search, clear};
 use crate::harness::peer::Peer;
 use crate::harness::process::{POLL, Process};
 use crate::harness::recorder::Recorder;
-use crate::harness::session;
 use crate::variety::{Routes, Score};
 
 /// The seconds at which coverage is read.
@@ -169,9 +168,8 @@ fn timed<T>(app: &App, run: impl FnOnce() -> Result<T>) -> Result<(Instant, T)> 
     let (start, is_over) = (OnceLock::new(), AtomicBool::new(false));
     let result = thread::scope(|scope| {
         scope.spawn(|| {
-            let client = session::client();
             while !is_over.load(Ordering::Relaxed) {
-                if client.get(app.target.as_str()).call().is_ok() {
+                if app.answers() {
                     return start.set(Instant::now()).unwrap_or_default();
                 }
                 thread::sleep(POLL);

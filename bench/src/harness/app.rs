@@ -37,6 +37,12 @@ impl App {
         }
         app
     }
+
+    /// Whether the target gives any HTTP answer.
+    pub fn answers(&self) -> bool {
+        session::client().get(self.target.as_str()).call().is_ok()
+    }
+
     /// Starts the app with `java_options` added, and waits until it gives any HTTP answer.
     pub fn start(&self, java_options: &str, log: &Path) -> Result<Process> {
         let mut command = Command::new(&self.command[0]);
@@ -44,9 +50,9 @@ impl App {
         add_java_options(&mut command, java_options);
         let mut app = Process::start(&mut command, log)?;
 
-        let (client, start) = (session::client(), Instant::now());
+        let start = Instant::now();
         let (target, log) = (self.target.as_str(), log.display());
-        while client.get(target).call().is_err() {
+        while !self.answers() {
             if let Some(status) = app.ended()? {
                 bail!("the app ended ({status}) before it answered at {target}; see {log}");
             }

@@ -46,6 +46,9 @@ impl Stored {
                 wanted.entry(operand).or_default().push(hint);
             }
         }
+        if wanted.is_empty() {
+            return Vec::new();
+        }
         // What the call sends itself has not come by way of the store.
         step.sent.input.walk(&mut |_, value| {
             wanted.remove(value.text().unwrap_or_default());
