@@ -155,7 +155,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     pieces.filter(|word| !word.is_empty())
 }
 
-/// The words of `text` that did not come from the call.
+/// Whether a word may be an object's hash, a UUID or a time stamp, which differ in each failure.
+fn is_serial(word: &str) -> bool {
+    word.len() >= 6 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+}
+
+/// The words of `text` that neither came from the call nor were made for it.
 pub(crate) fn own_words(
     text: &str,
     call: &Call,
@@ -167,7 +172,7 @@ pub(crate) fn own_words(
             told.extend(words(value.text().unwrap_or_default()));
         }
     });
-    let own = words(text).filter(|word| !told.contains(word));
+    let own = words(text).filter(|word| !told.contains(word) && !is_serial(word));
     own.map(str::to_owned).collect()
 }
 

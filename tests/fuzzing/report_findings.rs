@@ -200,12 +200,15 @@ fn checking_a_finding_does_not_wait_past_the_time() {
     assert!(started.elapsed() < Duration::from_secs(300));
 }
 
-/// Two operations share one faulty line, and one has two more. `PADDING` moves all the lines.
+/// Two operations share one faulty line, whose message is never the same twice, and a third has
+/// two faults of its own. `PADDING` moves all the lines.
 const LINES_APP: &str = r#"
 package org.lines;
 public class App {
   PADDING
-  static int share(String query) { return 100 / query.compareTo("n=0"); }
+  static void share(String query) {
+    if (query.equals("n=0")) throw new IllegalStateException(new Object() + " is closed in " + java.util.UUID.randomUUID());
+  }
   public static void main(String[] args) throws Exception {
     var address = new java.net.InetSocketAddress("127.0.0.1", Integer.parseInt(args[0]));
     var server = com.sun.net.httpserver.HttpServer.create(address, 0);
