@@ -1,8 +1,17 @@
-//! The `--host` filter.
+//! Telling hosts apart: by the `--host` filter, and by whether they are this machine.
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet};
-use url::Url;
+use url::{Host, Url};
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
 
 /// Picks origins by globs on `host` or `host:port`. With no globs it picks all.
 #[derive(Clone, Debug, Default)]

@@ -15,9 +15,9 @@ mod value;
 pub use body::Content;
 pub use body_coding::{codings, decoder, decompress};
 pub use exchange::{Body, Close, Direction, Exchange, Headers, Message, Request, Response};
-pub use hosts::HostFilter;
+pub use hosts::{HostFilter, is_loopback};
 pub use limits::Limits;
 pub use secrets::{
     create_private, is_credential_name, is_credential_parameter, printable, shown_url,
 };
-pub use value::{Link, Place, Spelling, Step, Value};
+pub use value::{Link, Place, RESERVED, Spelling, Step, Value};

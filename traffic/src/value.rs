@@ -8,6 +8,13 @@ use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+/// The bytes that a part of a URL has to escape if they are to mean nothing there.
+pub const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+
 /// The key of an XML element's text. It names nothing, so the text goes by the element's name.
 pub(crate) const XML_TEXT: &str = "#text";
 
@@ -64,11 +71,6 @@ impl Spelling {
     }
 
     pub fn apply(self, text: &str) -> Cow<'_, str> {
-        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-            .remove(b'-')
-            .remove(b'.')
-            .remove(b'_')
-            .remove(b'~');
         match self {
             Spelling::Same => text.into(),
             Spelling::Decoded => percent_decode_str(text).decode_utf8_lossy(),

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
+use tapfuzz_traffic::RESERVED;
 
 /// Enough for JSON in a URL in JSON in a page.
 pub const MOST_LAYERS: usize = 4;
@@ -82,11 +83,6 @@ pub fn with_spaces(text: &[u8]) -> Vec<u8> {
 
 /// A stand-in, escaped in the way that `original` is. It holds nothing that JSON or HTML escape.
 pub fn spell_like<'a>(stand_in: &'a str, original: &[u8]) -> Cow<'a, str> {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-        .remove(b'-')
-        .remove(b'.')
-        .remove(b'_')
-        .remove(b'~');
     let (mut spelled, mut original) = (Cow::from(stand_in), original.to_vec());
     if original.contains(&b'+') && !original.contains(&b' ') && stand_in.contains(' ') {
         let words = stand_in.split(' ');

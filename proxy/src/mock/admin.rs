@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
-use tapfuzz_traffic::{Content, Limits, Response, Value};
+use tapfuzz_traffic::{Content, Limits, Response, Value, is_loopback};
 
 use super::journal::Record;
 use super::miss::{Miss, json_response};
-use super::origins::{is_loopback, origin_of};
+use super::origins::origin_of;
 use super::recorded::Mock;
 use super::responder::{Incoming, Outcome};
 use super::rules::Selector;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tapfuzz_traffic::{Exchange, Limits, Request, Response};
+use tapfuzz_traffic::{Exchange, Limits, Request, Response, is_loopback};
 use url::Url;
 
 use super::call::Call;
@@ -11,7 +11,7 @@ use super::echo::Echo;
 use super::entry::{Entry, join_replies};
 use super::miss::Miss;
 use super::operation::Operation;
-use super::origins::{Origins, Via, is_loopback, origin_of, same_site};
+use super::origins::{Origins, Via, origin_of, same_site};
 use super::progress::Progress;
 use super::stand_ins::{StandIns, is_redacted};
 use super::{nearest, volatile};

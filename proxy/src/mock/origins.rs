@@ -1,7 +1,8 @@
 //! Which recorded origins a request may be meant for.
 
 use indexmap::IndexMap;
-use url::{Host, Position, Url};
+use tapfuzz_traffic::is_loopback;
+use url::{Position, Url};
 
 /// How a request reached the mock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,14 +74,5 @@ pub fn origin_of(url: &Url) -> std::borrow::Cow<'_, str> {
         url[..Position::AfterPort].into()
     } else {
         url.origin().ascii_serialization().into()
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }

@@ -11,10 +11,10 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
 use http_body_util::{BodyExt, Limited};
 use hudsucker::Body;
 use hudsucker::futures::{StreamExt, stream};
-use tapfuzz_traffic::{Headers, HostFilter, Limits, Request, Response, decompress};
+use tapfuzz_traffic::{Headers, HostFilter, Limits, Request, Response, decompress, is_loopback};
 use url::Url;
 
-use super::origins::{Via, is_loopback};
+use super::origins::Via;
 use super::responder::{Fault, Incoming, Reply, Responder};
 use super::{events, socket};
 use crate::server::{notice, url_of};

@@ -2,17 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::{Value, json};
+use tapfuzz_traffic::RESERVED;
 
 use super::{Report, category};
 use crate::{Entry, headline};
 
-const PATH: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
+const PATH: &AsciiSet = &RESERVED.remove(b'/');
 
 fn result(report: &Report, entry: &Entry) -> Value {
     let finding = &entry.finding;

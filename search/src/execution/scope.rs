@@ -3,7 +3,8 @@
 use std::fmt;
 
 use anyhow::{Result, bail, ensure};
-use url::{Host, Url};
+use tapfuzz_traffic::is_loopback;
+use url::Url;
 
 /// A URL on loopback, or on a host that the user has allowed by name. The client takes no other.
 #[derive(Clone, Debug)]
@@ -36,11 +37,7 @@ impl Scope {
             url.username().is_empty() && url.password().is_none(),
             "the URL of {host} holds a user name or password; give credentials with --header"
         );
-        let remote = match url.host() {
-            Some(Host::Ipv4(address)) => !address.is_loopback(),
-            Some(Host::Ipv6(address)) => !address.to_canonical().is_loopback(),
-            _ => host != "localhost",
-        };
+        let remote = !is_loopback(&url);
         Ok(Scope { url, remote })
     }
 

@@ -1,19 +1,14 @@
 //! A call as an HTTP request. Each value is encoded exactly once, here.
 
 use anyhow::{Context, Result};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode_byte, utf8_percent_encode};
+use percent_encoding::{AsciiSet, percent_encode_byte, utf8_percent_encode};
 use tapfuzz_infer::{Call, Part};
-use tapfuzz_traffic::{Body, Headers, Request, Value};
+use tapfuzz_traffic::{Body, Headers, RESERVED, Request, Value};
 
 use super::Scope;
 
-const QUERY: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
 /// `;` stays encoded, since servlet containers cut a segment off there.
-const SEGMENT: &AsciiSet = &QUERY
+const SEGMENT: &AsciiSet = &RESERVED
     .remove(b':')
     .remove(b'@')
     .remove(b',')
@@ -37,8 +32,8 @@ pub fn request(target: &Scope, call: &Call) -> Result<Request> {
         .map(|(name, text)| {
             format!(
                 "{}={}",
-                utf8_percent_encode(name, QUERY),
-                utf8_percent_encode(&text, QUERY)
+                utf8_percent_encode(name, RESERVED),
+                utf8_percent_encode(&text, RESERVED)
             )
         })
         .collect();
