@@ -27,8 +27,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const STREAM_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Client {
-    /// The paths that have answered with a stream. Their replies are not waited for again.
-    streams: RefCell<HashSet<String>>,
+    /// The ids of the calls that have been answered with a stream. Those are not waited for again.
+    streams: RefCell<HashSet<u32>>,
     runtime: Runtime,
     http: legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
     timeout: Duration,
@@ -120,17 +120,23 @@ impl Client {
     }
 
     pub fn send(&self, scope: &Scope, request: &Request) -> Result<Response, Failure> {
-        self.block_on(self.fetch(scope, request))
+        self.block_on(self.fetch(scope, request, None))
     }
 
-    pub async fn fetch(&self, scope: &Scope, request: &Request) -> Result<Response, Failure> {
+    /// `id` is that of the test's call, if the request is one.
+    pub async fn fetch(
+        &self,
+        scope: &Scope,
+        request: &Request,
+        id: Option<u32>,
+    ) -> Result<Response, Failure> {
         assert_eq!(
             request.url.origin(),
             scope.url().origin(),
             "a request left its scope"
         );
         let deadline = Instant::now() + self.timeout;
-        let mut exchange = std::pin::pin!(self.exchange(request));
+        let mut exchange = std::pin::pin!(self.exchange(request, id));
         loop {
             match tokio::time::timeout(GLANCE, &mut exchange).await {
                 Ok(result) => return result,
@@ -141,7 +147,7 @@ impl Client {
         }
     }
 
-    async fn exchange(&self, request: &Request) -> Result<Response, Failure> {
+    async fn exchange(&self, request: &Request, id: Option<u32>) -> Result<Response, Failure> {
         let mut outgoing = http::Request::new(Full::new(request.body.bytes.clone()));
         *outgoing.method_mut() = request.method.clone();
         *outgoing.uri_mut() = request
@@ -176,10 +182,9 @@ impl Client {
             .media_type()
             .is_some_and(|media| media == "text/event-stream");
         let mut bytes = Vec::new();
-        let path = request.url.path();
         while !truncated {
             let frame = if bytes.ends_with(b"\n") && headers.get("content-length").is_none() {
-                let pause = if self.streams.borrow().contains(path) {
+                let pause = if id.is_some_and(|id| self.streams.borrow().contains(&id)) {
                     TIMER_SLACK
                 } else {
                     STREAM_PAUSE
@@ -189,7 +194,7 @@ impl Client {
                 Ok(stream.frame().await)
             };
             let Ok(frame) = frame else {
-                self.streams.borrow_mut().insert(path.to_owned());
+                self.streams.borrow_mut().extend(id);
                 truncated = true;
                 break;
             };

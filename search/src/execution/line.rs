@@ -96,13 +96,17 @@ impl Line {
         if let Some(desk) = &desk {
             desk.begin(&sent, self.app.agent.as_ref().and_then(Agent::bookmark));
         }
-        let mut result = self.client.send(&self.setup.target, &request);
+        let fetch = || {
+            self.client
+                .fetch(&self.setup.target, &request, Some(sent.id))
+        };
+        let mut result = self.client.block_on(fetch());
         // A server may lose a request on a connection that is kept alive, so a hang has to come twice.
         if matches!(result, Err(Failure::TimedOut))
             && !desk.as_ref().is_some_and(|desk| desk.has_failed())
             && self.meter.take(1)
         {
-            result = self.client.send(&self.setup.target, &request);
+            result = self.client.block_on(fetch());
         }
         let feedback = self.app.agent.as_mut().map(Agent::end).unwrap_or_default();
         let outcome = match result {

@@ -112,7 +112,7 @@ async fn follow(runner: &Runner, test: &Test, halted: &Cell<bool>) -> Result<Cou
             Some(reason) => Outcome::Withheld(reason),
             None => {
                 let request = wire::request(target, &keys.pass(user).sign(&sent))?;
-                match line.client.fetch(target, &request).await {
+                match line.client.fetch(target, &request, Some(sent.id)).await {
                     Ok(reply) => Outcome::Reply(reply),
                     Err(Failure::Interrupted) => break,
                     Err(Failure::TimedOut) => Outcome::Hang,
