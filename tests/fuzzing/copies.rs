@@ -18,7 +18,12 @@ fn copies_share_one_budget_and_one_set_of_findings() {
     let bench = ordinary_requests();
     let app = on_any_port(&bench, "Guards 1");
     let words = format!("fuzz app.har {TARGET} --copies 2 --calls 9000 --seed 1");
-    bench.run(&words, &app).exits(1).prints("9000 calls in");
+    bench.run(&words, &app).exits(1);
+    let digest = fs::read(bench.path("tapfuzz-out/digest.json")).unwrap();
+    let digest: serde_json::Value = serde_json::from_slice(&digest).unwrap();
+    // What still waited for the second copy at the end is not counted.
+    let calls = digest["calls"].as_u64().unwrap();
+    assert!((8000..=9000).contains(&calls), "{calls}");
     assert_eq!(bench.failing(), GUARDS);
     let replay = bench.run(&format!("replay tapfuzz-out {TARGET}"), &app);
     replay.exits(1).prints("12 of 12 findings reproduced");

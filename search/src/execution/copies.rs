@@ -26,7 +26,9 @@ struct Copy {
     interrupt: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
     desk: Option<Arc<Desk>>,
+    /// How many tests it has yet to report on, and how many calls they have.
     waiting: usize,
+    owed: usize,
     /// The first copy's id for each of this one's.
     ids: Vec<TargetId>,
 }
@@ -63,6 +65,7 @@ impl Copies {
                 desk: None,
                 // For its start.
                 waiting: 1,
+                owed: 0,
                 ids: Vec::new(),
             }
         };
@@ -100,10 +103,16 @@ impl Copies {
         working.map(|copy| QUEUE.saturating_sub(copy.waiting)).sum()
     }
 
+    /// The calls that the budget has paid for, and that are not known to have been made.
+    pub(super) fn owed(&self) -> u64 {
+        self.0.iter().map(|copy| copy.owed as u64).sum()
+    }
+
     pub(super) fn hand_over(&mut self, kept: Test, sent: Test) {
         let working = self.0.iter_mut().filter(|copy| copy.orders.is_some());
         if let Some(copy) = working.min_by_key(|copy| copy.waiting) {
             copy.waiting += 1;
+            copy.owed += kept.calls.len();
             copy.order(Order::Run(kept, sent));
         }
     }
@@ -120,6 +129,7 @@ impl Copies {
                 match report {
                     Ok(Report::Ran(test, mut steps, names)) => {
                         copy.waiting -= 1;
+                        copy.owed -= test.calls.len();
                         let ids = names.into_iter();
                         copy.ids
                             .extend(ids.filter_map(|name| Some(agent.as_mut()?.adopt(name))));

@@ -412,7 +412,7 @@ impl Executor for Runner {
     }
 
     fn calls(&self) -> u64 {
-        self.line.meter.calls()
+        self.line.meter.calls() - self.copies.owed()
     }
 
     fn targets(&self) -> &[Target] {
