@@ -201,11 +201,15 @@ fn checking_a_finding_does_not_wait_past_the_time() {
 }
 
 /// Two operations share one faulty line, whose message is never the same twice, and a third has
-/// two faults of its own. `PADDING` moves all the lines.
+/// two faults of its own, one of which the agent cannot read the first time. `PADDING` moves all the lines.
 const LINES_APP: &str = r#"
 package org.lines;
 public class App {
   PADDING
+  static boolean wasAsked;
+  static class Shy extends RuntimeException {
+    public String getMessage() { if (wasAsked) return "late"; wasAsked = true; throw new RuntimeException(); }
+  }
   static void share(String query) {
     if (query.equals("n=0")) throw new IllegalStateException(new Object() + " is closed in " + java.util.UUID.randomUUID());
   }
@@ -218,7 +222,7 @@ public class App {
       try {
         if (path.equals("/a") || path.equals("/b")) share(query);
         if (path.equals("/c") && query.equals("n=0")) throw new IllegalStateException();
-        if (path.equals("/c") && query.equals("n=-1")) throw new IllegalStateException();
+        if (path.equals("/c") && query.equals("n=-1")) throw new Shy();
       } catch (RuntimeException e) { status = 500; }
       exchange.sendResponseHeaders(status, -1);
       exchange.close();

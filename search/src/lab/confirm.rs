@@ -66,6 +66,51 @@ impl Lab<'_> {
         self.report(number)
     }
 
+    /// The agent can miss an exception, as when the JVM pauses, and the failure would then pass for
+    /// a fault of its own. So until an operation is known to fail without one, its test runs again.
+    pub(super) fn recover_exceptions(
+        &mut self,
+        test: &Test,
+        steps: &mut [Step],
+    ) -> Result<(), Stop> {
+        let api = self.model.api;
+        let is_bare = |step: &Step| step.has_failed() && step.thrown.is_none();
+        let is_news = |step: &Step| {
+            is_bare(step)
+                && !self
+                    .triage
+                    .throwless
+                    .contains(&api.operation_of(&step.sent))
+        };
+        if !steps.iter().any(is_news)
+            || !self.is_white_box()
+            || steps.iter().any(|step| step.reply().is_none())
+        {
+            return Ok(());
+        }
+        self.checking(|lab| {
+            let again = lab.rerun(test)?;
+            for (index, step) in steps.iter_mut().enumerate().filter(|(_, s)| is_bare(s)) {
+                let twin = again.get(index).filter(|t| t.status() == step.status());
+                step.thrown = twin.and_then(|twin| twin.thrown.clone());
+                if step.thrown.is_none() {
+                    lab.triage.throwless.insert(api.operation_of(&step.sent));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs a test that is not judged, and enters it in the history if it may have written.
+    fn rerun(&mut self, test: &Test) -> Result<Vec<Step>, Stop> {
+        let Observation { life, steps } = self.executor.execute(test)?;
+        if steps.iter().any(Step::may_have_written) {
+            self.moment(life);
+            self.record(test)?;
+        }
+        Ok(steps)
+    }
+
     fn checking(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
         if !self.model.uses(Technique::Confirmation) {
             return Ok(());
@@ -176,11 +221,7 @@ impl Lab<'_> {
             sent.rename(old, &new);
             unique.extend((sent != before).then_some(new));
         }
-        let Observation { life, mut steps } = self.executor.execute(&sent)?;
-        if steps.iter().any(Step::may_have_written) {
-            self.moment(life);
-            self.record(&sent)?;
-        }
+        let mut steps = self.rerun(&sent)?;
         let is_whole = steps.len() == sent.calls.len();
         let case = &self.triage.cases.all[number];
         let fault = case.cause.fault;

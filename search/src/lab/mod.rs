@@ -199,10 +199,11 @@ impl<'a> Lab<'a> {
             let mut crashed = Vec::new();
             let runs = std::mem::take(&mut tests).into_iter().zip(fresh);
             for ((test, fresh), observation) in runs.zip(observations) {
-                let Some(observation) = observation else {
+                let Some(mut observation) = observation else {
                     tests.push(test);
                     continue;
                 };
+                self.recover_exceptions(&fresh.test, &mut observation.steps)?;
                 self.take_stock(&observation.steps)?;
                 match observation.steps.last().map(|step| &step.outcome) {
                     Some(Outcome::Crash { .. }) => crashed.push((test, fresh, observation)),
@@ -267,6 +268,7 @@ impl<'a> Lab<'a> {
         self.send_scouts();
         let mut observation = self.executor.execute(test);
         if let Ok(seen) = &mut observation {
+            self.recover_exceptions(test, &mut seen.steps)?;
             self.rows
                 .assess(&self.model, self.executor, &mut seen.steps);
         }

@@ -1,6 +1,6 @@
 //! Looking at each test for faults, and laying each crash at the right test's door.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 
 use tapfuzz_infer::schema::Contract;
@@ -23,6 +23,8 @@ pub(super) struct Triage {
     pub hazards: Hazards,
     pub cases: Cases,
     pub is_uncounted: bool,
+    /// The operations that are known to fail without an exception.
+    pub throwless: HashSet<usize>,
     /// Where the next test will stand in the history.
     now: Moment,
     latest: VecDeque<Rc<Freshened>>,
