@@ -11,26 +11,25 @@ pub fn tables(plan: &Plan, results: &Results) -> String {
     let has_run = |entrant: &&Entrant| results.0.iter().any(|run| run.entrant == entrant.name);
     let entrants = plan.entrant.iter().filter(has_run);
     let (ablated, rivals): (Vec<_>, Vec<_>) = entrants.partition(|it| it.kind == Kind::Without);
-    let ours = rivals.iter().filter(|it| it.kind == Kind::Schema);
-    let ablated: Vec<_> = ours.copied().chain(ablated).collect();
     let table = |title, entrants: &[&Entrant], decimals, figure: Figure| {
         table(plan, results, title, entrants, decimals, figure)
     };
+    let failing = |run: &Outcome| Some(run.failing.len() as f64);
     [
         table("Lines after 1 min, %", &rivals, 1, &|r| Some(r.at(60)?[0])),
         table("Lines after 5 min, %", &rivals, 1, &|r| Some(r.at(300)?[0])),
         table("Branches after 5 min, %", &rivals, 1, &|r| {
             Some(r.at(300)?[1])
         }),
-        table("Operations with a 500", &rivals, 1, &|r| {
-            Some(r.failing.len() as f64)
-        }),
+        table("Operations with a 500", &rivals, 1, &failing),
         table("Calls a second", &rivals, 0, &|r| {
             r.calls_a_second.map(f64::from)
         }),
+        table("Lines after 1 min, %", &ablated, 1, &|r| Some(r.at(60)?[0])),
         table("Branches after 1 min, %", &ablated, 1, &|r| {
             Some(r.at(60)?[1])
         }),
+        table("Operations with a 500", &ablated, 1, &failing),
         margins(plan, results),
         missed(plan, results),
     ]
