@@ -84,6 +84,9 @@ fn a_credential_is_found_under_any_syntax_and_replaced_before_and_after() {
         "\n\n{\"a\": [{\"accessToken\": [\"CANARY\"]}]}",
         "\n\n{\"token\": {\"value\": \"CANARY\"}}",
         "\n\n[{\"name\": \"X-Auth-Token\", \"value\": \"CANARY\"}]",
+        "\n\n{\"type\": \"password\", \"value\": \"CANARY\"}",
+        "\n\n{\"value\": [\"CANARY\"], \"name\": \"password\"}",
+        "\n\n{\"token\": {\"type\": \"a\", \"value\": \"CANARY\"}}",
         "\n\n{\"inner\": \"{\\\"password\\\":\\\"CANARY\\\"}\"}",
         "\n\n{\"query\": \"mutation { login(password: \\\"CANARY\\\") { id } }\"}",
         "\n\n{\"password\": \"CANARY\", \"cut\": [1, \"sho",
@@ -245,6 +248,40 @@ fn chosen_fields_go_by_name_or_path_and_keep_their_type() {
     let (_, query) = session[1].request.url.query_pairs().next().unwrap();
     assert_eq!(customer.field("name").unwrap().text(), Some(&*query));
     assert_ne!(session[1].request.headers.get("x-card-no"), Some("12"));
+}
+
+#[test]
+fn a_chosen_path_is_followed_through_xml_and_into_a_field() {
+    for sent in [
+        "\n\n<a><name>Lamp</name><c:customer><br/><name>CANARY</name></c:customer></a>",
+        "\n\n<address kind='x'><street>CANARY</street></address><name>Lamp</name>",
+        "Content-Type: application/x-www-form-urlencoded\n\nname=Lamp&customer={\"name\":\"CANARY\"}",
+        "\n\n{\"pay\": {\"name\": \"Lamp\", \"value\": \"CANARY\"}}",
+    ] {
+        let fields = ["customer.name", "address", "pay.value"];
+        let text = format!("{:?}", redact(&fields, vec![exchange("/", sent, "")]));
+        assert!(text.contains("Lamp") && !text.contains("CANARY"), "{text}");
+    }
+}
+
+#[test]
+fn the_words_of_a_cookie_stay_in_bodies_and_in_the_names_of_hosts() {
+    let cookies = r#"Cookie: consent={"necessary":true,"categories":["a"]}; tenant=shop.test"#;
+    let body = r#"{"necessary":true,"categories":"https://shop.test/categories"}"#;
+    let session = redact(&[], vec![exchange("/", cookies, &format!("\n\n{body}"))]);
+    assert_eq!(reply(&session[0]), body);
+    let sent = session[0].request.headers.get("cookie").unwrap();
+    assert!(
+        !sent.contains("necessary") && !sent.contains("shop"),
+        "{sent}"
+    );
+}
+
+#[test]
+fn a_redacted_recording_stays_as_it_is() {
+    let sent = "Cookie: n=1; s=Zq7Lm3\n\n{\"pin\":4711}";
+    let once = redact(&[], vec![exchange("/", sent, "")]);
+    assert_eq!(redact(&[], once.clone()), once);
 }
 
 #[test]

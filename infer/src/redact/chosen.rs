@@ -10,9 +10,9 @@ impl Chosen {
     }
 
     /// Whether `keys` lead to a chosen field, or to something inside one.
-    pub fn covers(&self, keys: &[String]) -> bool {
+    pub fn covers<'k>(&self, keys: impl IntoIterator<Item = &'k String>) -> bool {
         !self.0.is_empty() && {
-            let keys: Vec<_> = keys.iter().flat_map(|key| words(key)).collect();
+            let keys: Vec<_> = keys.into_iter().flat_map(|key| words(key)).collect();
             let covers = |path: &Vec<String>| keys.windows(path.len()).any(|part| part == path);
             self.0.iter().any(covers)
         }

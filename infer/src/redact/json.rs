@@ -3,29 +3,43 @@
 use std::ops::Range;
 
 /// Deeper values go by the keys of the innermost levels alone.
-const MOST_KEYS: usize = 16;
+pub const MOST_KEYS: usize = 16;
+const MOST_LABELS: usize = 3;
+const VALUE: &str = "value";
+
+/// An array or object whose end has yet to come.
+#[derive(Default)]
+struct Open {
+    /// How many keys lead to it.
+    depth: usize,
+    /// What its `name`, `key` and `type` say.
+    labels: Vec<String>,
+    /// What its `value` holds.
+    values: Vec<(Vec<String>, Range<usize>)>,
+}
 
 /// Gives each string (without its quotes) and number of the array or object at `start`, with the
 /// keys that lead to it. It returns where the JSON ends, or stops being JSON.
 ///
-/// In `{"name": N, "value": V}` the key of `V` is `N`.
+/// In `{"name": N, "value": V}`, `V` is given once more with the key `N`.
 pub fn walk(text: &[u8], start: usize, visit: &mut impl FnMut(&[String], Range<usize>)) -> usize {
-    let mut keys: Vec<String> = Vec::new();
-    // For each open array or object: how many keys lead to it, and the value of its `name`.
-    let mut open: Vec<(usize, Option<String>)> = Vec::new();
+    let (mut keys, mut open) = (Vec::<String>::new(), Vec::<Open>::new());
     let mut at = start;
     while let Some(&byte) = text.get(at) {
         let token = at;
         at += 1;
         let value = match byte {
             b'{' | b'[' => {
-                open.push((keys.len(), None));
+                open.push(Open {
+                    depth: keys.len(),
+                    ..Open::default()
+                });
                 continue;
             }
             b'}' | b']' => {
-                keys.truncate(open.pop().map_or(0, |(depth, _)| depth));
+                keys.truncate(open.pop().map_or(0, |closed| closed.close(visit)));
                 if open.is_empty() {
-                    return at;
+                    break;
                 }
                 continue;
             }
@@ -41,26 +55,51 @@ pub fn walk(text: &[u8], start: usize, visit: &mut impl FnMut(&[String], Range<u
                 match &text[token..at] {
                     b"true" | b"false" | b"null" => continue,
                     [b'-' | b'0'..=b'9', ..] => token..at,
-                    _ => return token,
+                    _ => {
+                        at = token;
+                        break;
+                    }
                 }
             }
         };
-        let Some((depth, label)) = open.last_mut() else {
+        let Some(own) = open.last_mut() else {
             break;
         };
         let spelled = || String::from_utf8_lossy(&text[value.clone()]).into_owned();
         if text[at..].trim_ascii_start().starts_with(b":") {
-            keys.truncate(*depth);
-            let key = spelled();
-            keys.push(label.take_if(|_| key == "value").unwrap_or(key));
-        } else {
-            if keys.len() > *depth && matches!(&*keys[*depth], "name" | "key") {
-                *label = Some(spelled());
-            }
-            visit(&keys[keys.len().saturating_sub(MOST_KEYS)..], value);
+            keys.truncate(own.depth);
+            keys.push(spelled());
+            continue;
         }
+        let key = keys.get(own.depth).map_or("", |key| &**key);
+        if matches!(key, "name" | "key" | "type") && own.labels.len() < MOST_LABELS {
+            own.labels.push(spelled());
+        }
+        let near = &keys[keys.len().saturating_sub(MOST_KEYS)..];
+        let mut outer = open.iter_mut().rev().take(MOST_KEYS);
+        if let Some(pair) = outer.find(|one| keys.get(one.depth).is_some_and(|key| key == VALUE)) {
+            pair.values.push((near.to_vec(), value.clone()));
+        }
+        visit(near, value);
+    }
+    for unclosed in open {
+        unclosed.close(visit);
     }
     at
+}
+
+impl Open {
+    /// Visits its values under each label, and gives its depth.
+    fn close(self, visit: &mut impl FnMut(&[String], Range<usize>)) -> usize {
+        for (mut keys, range) in self.values {
+            let place = keys.iter().rposition(|key| key == VALUE);
+            for (place, label) in self.labels.iter().filter_map(|label| Some((place?, label))) {
+                keys[place].clone_from(label);
+                visit(&keys, range.clone());
+            }
+        }
+        self.depth
+    }
 }
 
 fn string_end(text: &[u8], mut at: usize) -> usize {

@@ -15,8 +15,10 @@ mod stand_in;
 mod steady;
 mod transcript;
 
+use std::collections::HashSet;
 use std::ops::Range;
 
+use memchr::memmem;
 use tapfuzz_traffic::{Body, Exchange, Headers};
 use url::{Position, Url};
 
@@ -36,6 +38,8 @@ const FRAMING: &[&str] = &[
 pub struct Redactor {
     chosen: Chosen,
     secrets: Secrets,
+    /// Those of the requests.
+    hosts: HashSet<String>,
 }
 
 impl Redactor {
@@ -44,6 +48,7 @@ impl Redactor {
         Redactor {
             chosen: Chosen::new(fields),
             secrets: Secrets::default(),
+            hosts: HashSet::new(),
         }
     }
 
@@ -63,7 +68,13 @@ impl Redactor {
     }
 
     pub fn learn(&mut self, exchange: &Exchange) {
-        let Redactor { chosen, secrets } = self;
+        let Redactor {
+            chosen,
+            secrets,
+            hosts,
+        } = self;
+        hosts.extend(exchange.request.url.host_str().map(str::to_owned));
+        secrets.are_stand_ins = exchange.started == steady::START;
         let mut learn = |scan: Scan| {
             for spot in &scan.spots {
                 secrets.add(&scan.text[spot.range.clone()], spot, chosen);
@@ -132,9 +143,22 @@ impl Redactor {
         String::from_utf8_lossy(&self.replace(scan, kept)).into_owned()
     }
 
+    /// A redirect or a CORS header has to name the host that the next request names.
+    fn is_in_host(&self, text: &[u8], range: &Range<usize>) -> bool {
+        self.hosts.iter().any(|host| {
+            let offsets = memmem::find_iter(host.as_bytes(), &text[range.clone()]);
+            let mut starts = offsets.filter_map(|offset| range.start.checked_sub(offset));
+            starts.any(|start| {
+                let is_plain = host.contains('.') || text[..start].ends_with(b"//");
+                is_plain && text[start..].starts_with(host.as_bytes())
+            })
+        })
+    }
+
     /// Where two secrets overlap, the one that starts first wins, and then the longer.
     fn replace(&self, Scan { text, spots, .. }: Scan, kept: Range<usize>) -> Vec<u8> {
         let mut found = self.secrets.search(text);
+        found.retain(|(range, _)| !self.is_in_host(text, range));
         found.extend(spots.into_iter().filter_map(|spot| {
             let stand_in = self.secrets.stand_in(&text[spot.range.clone()])?;
             Some((spot.range, stand_in))

@@ -15,7 +15,7 @@ macro_rules! pattern {
 }
 
 // In each of these, group 1 is a name and group 2 its value.
-pattern!(COOKIE, r#"\s*(?:([^=;\s]*)\s*=\s*)?"?([^;"]*[^;"\s])?"#);
+pattern!(COOKIE, r#"\s*(?:([^=;\s]*)\s*=\s*)?"?([^;]*[^;"\s])?"#);
 pattern!(FORM_FIELD, r"([^&=]+)=([^&]*)");
 pattern!(
     PARAMETER,
@@ -43,6 +43,7 @@ pattern!(
     r#"(?i)\s(name|value|content)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)"#
 );
 
+pattern!(TAG, r"<(/?)(?:\w+:)?([\w.-]+)(?:\s[^<>]*?)?(/?)>");
 pattern!(RUN, r"[\w+/-]{4,}");
 pattern!(FIELD_TAG, r"(?i)<(?:input|meta)\s[^<>]*>");
 pattern!(

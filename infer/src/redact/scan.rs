@@ -11,7 +11,7 @@ use super::escapes::{MOST_LAYERS, Syntax, Unescaped};
 use super::hints::{is_drawn_by_lot, is_hinted};
 use super::patterns::{
     ATTRIBUTE, AUTH_PARAMETER, BOUNDARY, COOKIE, DOUBLE_QUOTED, ELEMENT, FIELD_TAG, FORM_FIELD,
-    LINE, PARAMETER, PART, PRIVATE_KEY, RUN, SCHEME, SEGMENT, SINGLE_QUOTED, TELLTALE, pairs,
+    LINE, PARAMETER, PART, PRIVATE_KEY, RUN, SCHEME, SEGMENT, SINGLE_QUOTED, TAG, TELLTALE, pairs,
 };
 use super::{json, steady};
 
@@ -50,6 +50,8 @@ pub struct Scan<'a> {
     /// In program text most values of `password` are labels, so only random ones count.
     is_code: bool,
     depth: usize,
+    /// The keys of the field that holds this text.
+    outer: Vec<String>,
 }
 
 impl<'a> Scan<'a> {
@@ -60,6 +62,7 @@ impl<'a> Scan<'a> {
             chosen,
             is_code: false,
             depth: 0,
+            outer: Vec::new(),
         }
     }
 
@@ -151,7 +154,7 @@ impl<'a> Scan<'a> {
         let is_part = (name == "value" || looks_random(value)) && is_credential_name(parent);
         if (is_credential_name(name) || is_part) && (!self.is_code || looks_random(value)) {
             self.credential(name, range);
-        } else if !self.is_code && self.chosen.covers(keys) {
+        } else if !self.is_code && self.is_chosen(keys) {
             self.add(name, range, Kind::Chosen);
         } else if !self.is_code && is_hinted(name, value) {
             self.add(name, range, Kind::Credential);
@@ -159,6 +162,7 @@ impl<'a> Scan<'a> {
             let inner = Unescaped::new(value, syntax);
             let mut scan = Scan::new(self.chosen, &inner.text);
             (scan.is_code, scan.depth) = (self.is_code, self.depth + 1);
+            scan.outer = [&self.outer, keys].concat();
             scan.anything();
             for mut spot in scan.spots {
                 let source = inner.source(&spot.range);
@@ -166,6 +170,10 @@ impl<'a> Scan<'a> {
                 self.spots.push(spot);
             }
         }
+    }
+
+    fn is_chosen(&self, keys: &[String]) -> bool {
+        self.chosen.covers(self.outer.iter().chain(keys))
     }
 
     fn anything(&mut self) {
@@ -180,17 +188,41 @@ impl<'a> Scan<'a> {
         }
         if memchr::memchr3(b'=', b':', b'<', text).is_some() {
             self.parameters(&PARAMETER);
-            for pattern in [&DOUBLE_QUOTED, &SINGLE_QUOTED, &ELEMENT, &LINE] {
+            for pattern in [&DOUBLE_QUOTED, &SINGLE_QUOTED, &LINE] {
                 for (name, range) in pairs(pattern, text) {
-                    let keys = [name];
-                    if is_credential_name(&keys[0]) || self.chosen.covers(&keys) {
-                        self.field(&keys, range, Syntax::Any);
-                    }
+                    self.field_if_named(&[name], range);
                 }
             }
+            self.elements();
             self.field_tags();
         }
         self.telltales();
+    }
+
+    fn field_if_named(&mut self, keys: &[String], range: Range<usize>) {
+        if keys.last().is_some_and(|name| is_credential_name(name)) || self.is_chosen(keys) {
+            self.field(keys, range, Syntax::Any);
+        }
+    }
+
+    /// The text of each XML element, under the names of those around it.
+    fn elements(&mut self) {
+        let (mut open, mut done) = (Vec::new(), 0);
+        for (_, range) in pairs(&ELEMENT, self.text) {
+            for tag in TAG.captures_iter(&self.text[done..range.start]) {
+                let name = String::from_utf8_lossy(&tag[2]);
+                let mut near = open.iter().rev().take(json::MOST_KEYS);
+                match (&tag[1], &tag[3]) {
+                    (b"", b"") => open.push(name.into_owned()),
+                    (b"/", _) if let Some(back) = near.position(|own| *own == name) => {
+                        open.truncate(open.len() - 1 - back)
+                    }
+                    _ => {}
+                }
+            }
+            done = range.end;
+            self.field_if_named(&open[open.len().saturating_sub(json::MOST_KEYS)..], range);
+        }
     }
 
     /// Secrets that no name announces.

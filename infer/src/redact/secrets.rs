@@ -22,6 +22,7 @@ const COMMON: &[&str] = &[
 /// The length of the shortest value that is searched for.
 const PREFIX: usize = 4;
 const MOST_ATTEMPTS: usize = 200;
+const MOST_SKIPS: u32 = 4;
 
 /// Where a value counts as the secret. The shorter it is, the likelier it is something else.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -52,6 +53,8 @@ pub struct Secrets {
     /// How many stand-ins each name has drawn.
     drawn: HashMap<String, u32>,
     count: usize,
+    /// The values that come now are from a recording that has been redacted before.
+    pub are_stand_ins: bool,
 }
 
 impl Secrets {
@@ -128,12 +131,20 @@ impl Secrets {
     fn draw(&mut self, text: &str, spot: &Spot, chosen: &Chosen) -> String {
         let name = words(&spot.name).last().unwrap_or_default();
         let drawn = self.drawn.entry(name.clone()).or_default();
+        // The earlier redaction has passed over any draw that was the secret itself.
+        let is_draw = |skipped: &u32| {
+            stand_in(text, spot.kind, (&name, *drawn + 1 + skipped), chosen) == text
+        };
+        *drawn += (0..MOST_SKIPS)
+            .filter(|_| self.are_stand_ins)
+            .find(is_draw)
+            .unwrap_or(0);
         let mut candidate = String::new();
         for _ in 0..MOST_ATTEMPTS {
             *drawn += 1;
             candidate = stand_in(text, spot.kind, (&name, *drawn), chosen);
             // A long value that equals its stand-in is one, from an earlier redaction.
-            let differs = candidate != text || text.len() >= 8;
+            let differs = candidate != text || text.len() >= 8 || self.are_stand_ins;
             if differs && self.stand_ins.insert(candidate.clone()) {
                 break;
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tapfuzz_traffic::{Exchange, Headers};
 
-const START: Timestamp = Timestamp::constant(946_684_800, 0);
+pub const START: Timestamp = Timestamp::constant(946_684_800, 0);
 const DATE: &str = "Sat, 01 Jan 2000 00:00:00 GMT";
 const PAST: &str = "Thu, 01 Jan 1970 00:00:00 GMT";
 const FUTURE: &str = "Fri, 01 Jan 2100 00:00:00 GMT";
