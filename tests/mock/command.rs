@@ -34,6 +34,14 @@ fn https_is_answered_without_the_real_server() {
 }
 
 #[test]
+fn a_recorded_body_is_not_sent_with_a_status_that_has_none() {
+    let project = Project::new(&[entry("GET /none", 204, "cached")]);
+    let client = format!("curl -sS --http2 {}/none", project.origin());
+    let (code, out, log) = shell(&project, "api.har", &client);
+    assert_eq!((code, &*out), (0, ""), "{log}");
+}
+
+#[test]
 fn the_exit_code_is_the_commands_unless_it_passed_with_a_miss() {
     let project = project();
     let code = |flags, script| shell(&project, flags, script).0;

@@ -16,6 +16,20 @@ fn repeated_headers_stay_apart_and_in_order() {
 }
 
 #[test]
+fn a_cookie_is_not_bound_to_the_recorded_domain() {
+    let cookie = [("Set-Cookie", "s=1; Domain=.shop.test; Path=/")];
+    let mock = Mock::of(&[with_headers(entry("GET /", 200, ""), &cookie)]);
+    assert_eq!(mock.ask("GET /").headers("set-cookie"), ["s=1; Path=/"]);
+}
+
+#[test]
+fn an_upload_that_the_browser_did_not_record_matches_any() {
+    let mut upload = entry("PUT /file", 200, "stored");
+    upload["request"] = json!({"method": "PUT", "url": "ORIGIN/file", "bodySize": 5});
+    assert_eq!(Mock::of(&[upload]).ask("PUT /file hello").text(), "stored");
+}
+
+#[test]
 fn decoded_text_is_sent_without_the_recorded_coding_and_length() {
     let headers = [
         ("Content-Encoding", "gzip"),
@@ -70,6 +84,8 @@ fn binary_and_compressed_requests_match() {
         "json"
     );
     assert_eq!(mock.send("POST /", coded, b"damaged").status(), "400");
+    let unknown = "Content-Encoding: UTF-8\r\n";
+    assert_eq!(mock.send("POST /", unknown, br#"{"a":1}"#).text(), "json");
 }
 
 #[test]

@@ -171,6 +171,7 @@ impl Mock {
                 events::resume(&incoming.request, &mut reply.response);
                 if via == Via::Server {
                     self.keep_redirect_here(&mut reply.response, url);
+                    keep_cookies_here(&mut reply.response);
                 }
                 (reply, found.difference)
             }
@@ -272,5 +273,16 @@ impl Responder for Mock {
 
     fn missed_message(&self, miss: &Miss) {
         self.report(Outcome::Miss, miss);
+    }
+}
+
+/// A client that takes us for the server would refuse a cookie of the recorded domain.
+fn keep_cookies_here(response: &mut Arc<Response>) {
+    if response.headers.get("set-cookie").is_some() {
+        for (name, value) in &mut Arc::make_mut(response).headers.0 {
+            if name.eq_ignore_ascii_case("set-cookie") {
+                *value = crate::record::without_domain(value);
+            }
+        }
     }
 }

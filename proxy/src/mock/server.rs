@@ -11,7 +11,9 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Version};
 use http_body_util::{BodyExt, Limited};
 use hudsucker::Body;
 use hudsucker::futures::{StreamExt, stream};
-use tapfuzz_traffic::{Headers, HostFilter, Limits, Request, Response, decompress, is_loopback};
+use tapfuzz_traffic::{
+    Headers, HostFilter, Limits, Request, Response, codings, decoder, decompress, is_loopback,
+};
 use url::Url;
 
 use super::origins::Via;
@@ -138,7 +140,10 @@ impl MockAnswerer {
 
     fn decode(&self, parts: &Parts, url: Url, sent: &Bytes) -> anyhow::Result<Request> {
         let headers = Headers::from(&parts.headers);
-        let bytes = match !sent.is_empty() && headers.get("content-encoding").is_some() {
+        // The recorder keeps a body of an unknown coding as it was sent.
+        let is_known = |coding: &String| decoder(coding, &[]).is_ok();
+        let codings = codings(&headers);
+        let bytes = match !sent.is_empty() && !codings.is_empty() && codings.iter().all(is_known) {
             true => decompress(&headers, sent, &self.limits)?.into(),
             false => sent.clone(),
         };
@@ -166,6 +171,8 @@ impl MockAnswerer {
             (None, Some(conversation)) => {
                 return socket::accept(request, headers, *conversation, self.responder.clone());
             }
+            // A browser records its cached body with a 304.
+            (None, None) if matches!(response.status, 204 | 304) => Bytes::new().into(),
             (None, None) if request.method == Method::HEAD => {
                 headers.extend(plain_length(response).map(|length| (CONTENT_LENGTH, length)));
                 bytes.into()

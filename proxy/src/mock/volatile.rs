@@ -21,6 +21,9 @@ use super::stand_ins::is_redacted;
 /// How far from the time of its request a timestamp may lie, and still be the client's clock.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(5);
 
+/// A shorter value would be found in any reply.
+const TRACEABLE: usize = 6;
+
 const NOISE: &[&str] = &[
     "_",
     "nonce",
@@ -84,7 +87,10 @@ fn judge(seen: &Column, entries: &[Entry], is_shown: impl FnOnce(usize) -> bool)
     if named(NOISE) || named(RANDOM_NOISE) && all(|text| is_fresh(text) || is_number(text)) {
         return Verdict::Volatile;
     }
-    if REQUEST_IDS.iter().any(|id| name.ends_with(id)) {
+    // `pullRequestId` names a thing, and so may any id too short to be traced to a reply.
+    let is_request_id = REQUEST_IDS.iter().any(|id| name.ends_with(id));
+    if is_request_id && (named(REQUEST_IDS) || !reads(call)) && all(|text| text.len() >= TRACEABLE)
+    {
         return Verdict::Suspect;
     }
     if !all(is_fresh) {
@@ -178,7 +184,7 @@ fn first_mentions<'a>(
     let values = suspects.iter().flat_map(|suspect| &suspect.values);
     let distinct: HashSet<&str> = values
         .map(|&(text, _)| text)
-        .filter(|text| text.len() >= 6)
+        .filter(|text| text.len() >= TRACEABLE)
         .collect();
     let texts: Vec<&str> = distinct.into_iter().collect();
     let mut firsts = vec![(NEVER, NEVER); texts.len()];

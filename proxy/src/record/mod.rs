@@ -19,6 +19,7 @@ use url::Url;
 use draft::{Draft, Side};
 pub use recording::{Existing, Recording, Redact};
 use reverse::Reverse;
+pub(crate) use reverse::without_domain;
 
 use crate::server::notice;
 use crate::upstream::{bad_gateway, hop, offered_upgrade, prepare_for_client};

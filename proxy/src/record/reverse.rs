@@ -44,7 +44,10 @@ impl<'a> Reverse<'a> {
         swap_origin(headers, LOCATION, self.origin, &self.front);
         if let http::header::Entry::Occupied(mut cookies) = headers.entry(SET_COOKIE) {
             for cookie in cookies.iter_mut() {
-                *cookie = without_domain(cookie).unwrap_or_else(|| cookie.clone());
+                let text = str::from_utf8(cookie.as_bytes()).map(without_domain);
+                if let Ok(Ok(value)) = text.map(HeaderValue::try_from) {
+                    *cookie = value;
+                }
             }
         }
     }
@@ -63,13 +66,10 @@ fn swap_origin(headers: &mut HeaderMap, name: HeaderName, old: &str, new: &str) 
     Some(())
 }
 
-fn without_domain(cookie: &HeaderValue) -> Option<HeaderValue> {
+/// A `Set-Cookie` value that a client takes from any host.
+pub(crate) fn without_domain(cookie: &str) -> String {
     let is_domain = |part: &str| part.trim().to_ascii_lowercase().starts_with("domain=");
-    let parts = str::from_utf8(cookie.as_bytes())
-        .ok()?
-        .split(';')
-        .enumerate();
+    let parts = cookie.split(';').enumerate();
     let kept = parts.filter(|&(index, part)| index == 0 || !is_domain(part));
-    let kept: Vec<_> = kept.map(|(_, part)| part).collect();
-    HeaderValue::from_bytes(kept.join(";").as_bytes()).ok()
+    kept.map(|(_, part)| part).collect::<Vec<_>>().join(";")
 }

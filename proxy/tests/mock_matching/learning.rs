@@ -56,6 +56,16 @@ fn a_name_with_one_use_needs_no_second_sample() {
             "{sent}"
         );
     }
+    for (sent, old, new) in [
+        ("GET /comments?pullRequestId=$", A, NEW),
+        (r#"POST /approve {"requestId":$}"#, "7", "9"),
+    ] {
+        assert_eq!(
+            answer_to_new(sent, &["200 yes"], &[old], new),
+            "miss",
+            "{sent}"
+        );
+    }
     assert_eq!(
         answer_to_new("GET /x?random=$", &["200 yes"], &["true"], "false"),
         "miss"

@@ -89,11 +89,22 @@ fn request(recorded: lenient::Request, loader: &mut Loader) -> Result<Request> {
     let body = recorded
         .post_data
         .map(|payload| loader.body("request.postData", payload, size, &mut headers));
+    let body = body.transpose()?.unwrap_or_else(|| {
+        // Browsers leave out the contents of an uploaded file.
+        let length = headers
+            .get("content-length")
+            .and_then(|text| text.parse().ok());
+        let truncated = !method.is_safe() && (size > Some(0.0) || length > Some(0_u64));
+        Body {
+            truncated,
+            ..Body::default()
+        }
+    });
     Ok(Request {
         method,
         url,
         version: version(&recorded.http_version),
-        body: body.transpose()?.unwrap_or_default(),
+        body,
         headers,
     })
 }
