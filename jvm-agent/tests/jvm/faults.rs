@@ -2,7 +2,7 @@
 
 use tapfuzz_jvm_agent::Thrown;
 
-use crate::harness::{App, JDKS, MAIN, line, on_each_jdk};
+use crate::harness::{App, JDKS, MAIN, eventually, line, on_each_jdk};
 
 const FAULTS: &str = "org.demo.logic.Faults";
 
@@ -75,4 +75,16 @@ fn a_hot_null_pointer_keeps_its_frame() {
         "length",
         "null pointer",
     );
+}
+
+#[test]
+fn neither_a_busy_event_loop_nor_an_enum_that_switches_on_itself_is_disturbed() {
+    on_each_jdk(|app| {
+        assert_eq!(app.call("/Faults/seats").reply, (200, "8".into()));
+        app.call("/Faults/eventLoop");
+        eventually("the loop ends", || {
+            app.call("/Faults/loopEnd").reply.1 != "running"
+        });
+        assert_eq!(app.reply.1, "done");
+    });
 }

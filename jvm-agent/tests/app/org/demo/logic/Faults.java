@@ -2,11 +2,60 @@ package org.demo.logic;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.Selector;
 import java.util.concurrent.CompletableFuture;
 
 /** Ways to fail. Returning 500 makes that the status, as a catch-all handler would. */
 public final class Faults {
+  private static volatile String loopEnd = "running";
+
+  private enum Size {
+    SMALL,
+    LARGE;
+
+    final int seats;
+
+    Size() {
+      switch (ordinal()) {
+        case 0:
+          seats = 2;
+          break;
+        default:
+          seats = 8;
+      }
+    }
+  }
+
   private Faults() {}
+
+  public static Object seats(String text) {
+    return Size.LARGE.seats;
+  }
+
+  /** Starts a thread that does three seconds of short tasks, as an event loop would. */
+  public static Object eventLoop(String text) {
+    new Thread(Faults::serveEvents).start();
+    return "started";
+  }
+
+  public static Object loopEnd(String text) {
+    return loopEnd;
+  }
+
+  private static void serveEvents() {
+    try (Selector selector = Selector.open()) {
+      for (int task = 0; task < 300; task++) {
+        selector.selectNow();
+        long end = System.nanoTime() + 10_000_000;
+        while (System.nanoTime() < end) {
+          Thread.currentThread();
+        }
+      }
+      loopEnd = "done";
+    } catch (IOException | Error stopped) {
+      loopEnd = stopped.toString();
+    }
+  }
 
   public static Object nullPointer(String text) {
     return length(text);

@@ -124,6 +124,10 @@ public final class Probes {
     Outcomes.cover(id + taken);
     if (constant instanceof Enum && Outcomes.affords(id, 4L * Needs.WORK)) {
       Object[] all = ((Enum<?>) constant).getDeclaringClass().getEnumConstants();
+      // It has none yet while its own constructor runs.
+      if (all == null) {
+        return;
+      }
       List<String> others = Containers.texts(Containers.members(all));
       others.remove(Seen.text(constant));
       for (int i = 0; i <= labels.length; i++) {

@@ -58,7 +58,7 @@ public final class Runaway {
   /**
    * This thread takes up a new request or task, so what it has computed so far was no endless loop.
    */
-  static void startAfresh() {
+  public static void startAfresh() {
     CURRENT.set(null);
   }
 

@@ -50,6 +50,11 @@ public final class SchedulingHooks {
     return period > 0 ? CENTURY_MILLIS : period;
   }
 
+  @Hook(kind = Hook.Kind.ADJUST, methods = "java/util/Timer.schedule{,AtFixedRate}")
+  public static long postponeFrom(Object timer, Object job, Object date, long period) {
+    return postpone(timer, job, 0, period);
+  }
+
   private static void tell() {
     Journal.notice(
         "the app's scheduled jobs are switched off, so a request that waits for one will fail;"

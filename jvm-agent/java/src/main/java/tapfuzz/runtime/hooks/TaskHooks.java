@@ -2,6 +2,7 @@ package tapfuzz.runtime.hooks;
 
 import java.util.concurrent.ThreadPoolExecutor;
 import tapfuzz.runtime.Reflect;
+import tapfuzz.runtime.Runaway;
 import tapfuzz.runtime.Tasks;
 
 /** The places in the JDK where work passes to a pool, which most libraries' executors wrap. */
@@ -26,6 +27,12 @@ public final class TaskHooks {
       functions = "java/util/concurrent/CompletableFuture.{supply,run}Async")
   public static void forked() {
     Tasks.hand(null);
+  }
+
+  /** An event loop comes here between its tasks, and the JVM counts that as no wait. */
+  @Hook(kind = Hook.Kind.ENTER, more = true, methods = "sun/nio/ch/SelectorImpl.lockAndDoSelect")
+  public static void selecting(Object selector) {
+    Runaway.startAfresh();
   }
 
   @Hook(kind = Hook.Kind.ENTER, methods = POOL + "runWorker")

@@ -31,7 +31,10 @@ public final class ValidationHooks {
   }
 
   private static final int MOST_RULES = 8192;
-  private static final Map<Object, Rule> RULES = new ConcurrentHashMap<>();
+  private static final Map<String, Rule> RULES = new ConcurrentHashMap<>();
+
+  /** A short cut. An app that builds a validator for each request has new trees each time. */
+  private static final Map<Object, Rule> BY_TREE = new ConcurrentHashMap<>();
 
   private ValidationHooks() {}
 
@@ -44,10 +47,13 @@ public final class ValidationHooks {
     if (Outcomes.call() == 0) {
       return;
     }
-    Rule rule = RULES.get(tree);
+    Rule rule = BY_TREE.get(tree);
     if (rule == null && RULES.size() < MOST_RULES) {
+      if (BY_TREE.size() >= MOST_RULES) {
+        BY_TREE.clear();
+      }
       rule = describe(tree, context, valueOf(context));
-      RULES.put(tree, rule);
+      BY_TREE.put(tree, rule);
     }
     if (rule == null) {
       return;
@@ -94,6 +100,12 @@ public final class ValidationHooks {
     String[] steps = path.replaceAll("\\[[^]]*]|\\.<[^>]*>", "").split("\\.");
     String name = steps.length == 0 ? "" : steps[steps.length - 1];
     Class<?> owner = bean == null ? Object.class : bean.getClass();
+    String place = owner.getName() + " " + path.replaceAll("\\[[^]]*]", "");
+    String key = place + " " + Reflect.call(descriptor, "getAnnotation");
+    Rule known = RULES.get(key);
+    if (known != null) {
+      return known;
+    }
 
     Schemas schemas = new Schemas(Naming.PLAIN);
     Generic type = Generic.of(value == null ? Object.class : value.getClass());
@@ -105,6 +117,7 @@ public final class ValidationHooks {
     rule.bounds.forEach(whole::putIfAbsent);
     rule.schema = Json.write(whole);
     rule.id = Target.announce(owner.getName().split("\\$\\$")[0], name + " " + notes, 2);
+    RULES.put(key, rule);
     return rule;
   }
 
