@@ -82,9 +82,6 @@ pub struct Args {
     /// The command that starts the app
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
-    /// What `{port}` has become.
-    #[arg(skip)]
-    port: Option<String>,
 }
 
 impl Args {
@@ -101,12 +98,12 @@ impl Args {
             "--target has {PORT}, so the command after -- needs it too, as in --server.port={PORT}"
         );
         let mut taken = TAKEN.lock().expect("nothing panics with it");
-        let port = loop {
+        let port = &loop {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
             let port = listener.context("no port is free")?.local_addr()?.port();
             if !taken.contains(&port) {
                 taken.push(port);
-                break placed.port.insert(port.to_string()).as_str();
+                break port.to_string();
             }
         };
         for text in placed.ready.iter_mut().chain([&mut placed.target]) {
@@ -224,6 +221,11 @@ impl Args {
             .transpose();
         let pace = self.rate.or(target.is_remote().then_some(REMOTE_PACE));
 
+        let port = target
+            .url()
+            .port_or_known_default()
+            .unwrap_or_default()
+            .to_string();
         let mocks = third_parties::given(&self.mock, config)?;
         let answers = !config.fuzz.off.contains(&Technique::Replies);
 
@@ -245,8 +247,7 @@ impl Args {
             pace: pace.unwrap_or_default(),
             max_reply: config.fuzz.max_reply.unwrap_or(MAX_REPLY),
             jobs: 1,
-            reset: (config.fuzz.reset.as_ref())
-                .map(|script| script.replace(PORT, self.port.as_deref().unwrap_or(PORT))),
+            reset: (config.fuzz.reset.as_ref()).map(|script| script.replace(PORT, &port)),
             listening: self.listening()?,
             reset_db: self.reset_db,
             home: crate::ca::home(),

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tapfuzz_infer::Api;
+use tapfuzz_search::suite::is_echo;
 use tapfuzz_search::{Earlier, Finding, Test};
 use tapfuzz_traffic::{Value, create_private};
 
@@ -125,7 +126,9 @@ impl Corpus {
         for test in &mut tests {
             test.calls.retain_mut(|call| {
                 call.input.for_each_leaf_mut(&mut |_, leaf| {
-                    if let Value::Link(link) = leaf {
+                    if let Value::Link(link) = leaf
+                        && !is_echo(link)
+                    {
                         match new_id(link.call) {
                             Some(id) => link.call = id,
                             None => *leaf = std::mem::take(&mut link.recorded),
@@ -139,8 +142,10 @@ impl Corpus {
         tests
     }
 
-    pub fn write(self, root: &Path) -> Result<()> {
-        Writer::of(root, self.operations).replace(&self.tests)
+    pub fn write(self, root: &Path, findings: Vec<Finding>) -> Result<()> {
+        let mut writer = Writer::of(root, self.operations);
+        writer.replace(&self.tests)?;
+        writer.replace_findings(findings)
     }
 }
 
@@ -213,4 +218,36 @@ fn new_ids(old: &[String], new: &[String]) -> Vec<Option<u32>> {
         }
     };
     old.iter().map(next).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use tapfuzz_infer::Call;
+    use tapfuzz_traffic::Link;
+
+    use super::*;
+
+    #[test]
+    fn links_follow_their_calls_to_new_ids_and_an_echo_stays() {
+        let test = |id, sources: [u32; 2]| {
+            let link = |call| {
+                Value::Link(Box::new(Link {
+                    call,
+                    ..Link::default()
+                }))
+            };
+            let input = Value::Array(sources.map(link).into());
+            Test::from_iter([&Call {
+                id,
+                input,
+                ..Call::default()
+            }])
+        };
+        let corpus = Corpus {
+            operations: vec!["a".into(), "b".into()],
+            tests: vec![test(1, [0, u32::MAX])],
+        };
+        let translated = corpus.translate(&["b".into(), "a".into()]);
+        assert_eq!(translated, [test(0, [1, u32::MAX])]);
+    }
 }

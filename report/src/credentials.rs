@@ -12,7 +12,9 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 use tapfuzz_infer::{Api, Call, Example, Part};
-use tapfuzz_traffic::{Place, Value, create_private, is_credential_name, is_credential_parameter};
+use tapfuzz_traffic::{
+    Link, Place, Value, create_private, is_credential_name, is_credential_parameter,
+};
 
 use crate::VERSION;
 use crate::saved::parse_versioned;
@@ -174,7 +176,9 @@ impl Credentials {
             let is_private = private.iter().any(|known| known == name);
             match leaf {
                 // The recorded token is stale, and the link brings a new one.
-                Value::Link(link) if is_private || holds_credential(&link.place) => {
+                Value::Link(link)
+                    if is_private || holds_credential(&link.place) || self.is_session(link) =>
+                {
                     link.recorded = Value::String(HIDDEN.into())
                 }
                 Value::String(text) => *text = self.hide_in(text, is_private || logs_in),
@@ -182,6 +186,17 @@ impl Credentials {
             }
         });
         call
+    }
+
+    /// Whether a link brings a credential from the login, by its name or else by its looks.
+    fn is_session(&self, link: &Link) -> bool {
+        static OPAQUE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"^[\w+/=.~-]{16,}$").expect("the pattern is valid"));
+        let is_opaque = link.recorded.text().is_some_and(|text| {
+            OPAQUE.is_match(text) && text.contains(|c: char| c.is_ascii_digit())
+        });
+        let is_id = link.place.name().to_lowercase().ends_with("id");
+        self.login.contains(&link.call) && (holds_credential(&link.place) || (is_opaque && !is_id))
     }
 
     fn hide_in(&self, text: &str, is_private: bool) -> String {
@@ -247,8 +262,7 @@ impl Credentials {
         let mut secrets: Vec<String> = self.values.values().chain(further).cloned().collect();
         call.input.walk(&mut |place, value| {
             if let Value::Link(link) = value
-                && (holds_credential(place)
-                    || (self.login.contains(&link.call) && holds_credential(&link.place)))
+                && (holds_credential(place) || self.is_session(link))
                 && let Some(live) = sent.input.get_mut(place)
             {
                 secrets.extend(live.text().map(str::to_owned));
@@ -294,11 +308,41 @@ impl Credentials {
 
 #[cfg(test)]
 mod tests {
+    use tapfuzz_traffic::Step;
+
+    use super::*;
+
+    #[test]
+    fn a_token_from_the_login_is_hidden_whatever_its_name_and_an_id_is_not() {
+        let credentials = Credentials {
+            login: vec![0],
+            ..Credentials::default()
+        };
+        let is_shown = |name: &str| {
+            let link = Link {
+                place: Place(["body", name].map(|key| Step::Key(key.into())).into()),
+                recorded: Value::String("CANARY0123456789".into()),
+                ..Link::default()
+            };
+            let input = Value::Object(vec![("params".into(), Value::Link(Box::new(link)))]);
+            format!(
+                "{:?}",
+                credentials.hide(&Call {
+                    id: 1,
+                    input,
+                    ..Call::default()
+                })
+            )
+            .contains("CANARY")
+        };
+        assert!(!is_shown("result") && is_shown("userId"));
+    }
+
     #[test]
     fn a_credential_is_hidden_where_a_text_breaks_off_in_it() {
         let text = "a k3y-0123… b k3y-01... c k3y-012 d k3y… e k3y-012345";
         assert_eq!(
-            super::hide_cut(text, "k3y-0123456789"),
+            hide_cut(text, "k3y-0123456789"),
             "a [hidden]… b [hidden]... c k3y-012 d k3y… e [hidden]"
         );
     }

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexSet;
+use tapfuzz_search::Finding;
 
 use crate::digest::{self, Digest};
 use crate::entry::file_name;
@@ -55,6 +57,7 @@ impl Directory {
             }
         }
         let mut digest = whole.context("there is no run to merge")?;
+        Finding::number(found.iter_mut().map(|one| &mut one.saved.finding));
         // What is private may have been kept out of a CI job's artifacts.
         let corpora: Vec<_> = runs.iter().map(|run| run.join(CORPUS)).collect();
         let tests = corpus::join(&corpora)?;
@@ -65,13 +68,14 @@ impl Directory {
         let write = || {
             self.clear()?;
             let corpus = self.root.join(CORPUS);
-            tests.map_or(Ok(()), |tests| tests.write(&self.root))?;
             secrets.map_or(Ok(()), |secrets| {
                 secrets.save(&corpus.join(credentials::FILE))
             })?;
-            let entries = found.into_iter().zip(1..);
-            let entries = entries.map(|(one, life)| self.adopt(one, life));
+            let mut lives = IndexSet::new();
+            let entries = found.into_iter().map(|one| self.adopt(one, &mut lives));
             let entries = entries.collect::<Result<Vec<_>>>()?;
+            let findings = entries.iter().map(|entry| entry.finding.clone()).collect();
+            tests.map_or(Ok(()), |tests| tests.write(&self.root, findings))?;
             let command = |entry: &Entry| Some((entry.finding.id().into(), entry.command.clone()?));
             digest.commands = entries.iter().filter_map(command).collect();
             self.write_reports(&digest, &entries)?;
@@ -103,12 +107,18 @@ impl Directory {
         parse_versioned(&run.join(digest::FILE))
     }
 
-    /// Copies a finding here. The history that it may need becomes that of the app's start `life`.
-    fn adopt(&self, mut found: Found, life: u32) -> Result<Entry> {
+    /// Copies a finding here, with the history that it may need unless that is among the `lives`.
+    fn adopt(&self, mut found: Found, lives: &mut IndexSet<(PathBuf, u32)>) -> Result<Entry> {
         let finding = &mut found.saved.finding;
-        let old_life = std::mem::replace(&mut finding.moment.life, life);
-        let old = found.file.with_file_name("..").join(CORPUS);
-        history::share(&old, old_life, &self.root.join(CORPUS), life)?;
+        let (old, old_life) = (
+            found.file.with_file_name("..").join(CORPUS),
+            finding.moment.life,
+        );
+        let (index, is_new) = lives.insert_full((old.clone(), old_life));
+        finding.moment.life = index as u32 + 1;
+        if is_new {
+            history::share(&old, old_life, &self.root.join(CORPUS), finding.moment.life)?;
+        }
         let file = self.root.join(FINDINGS).join(file_name(finding));
         fs::write(&file, serde_json::to_string_pretty(&found.saved)? + "\n")?;
         let script = Some(found.file.with_extension("sh")).filter(|script| script.exists());
@@ -130,13 +140,6 @@ fn add(all: &mut Vec<Found>, mut new: Found) {
             std::mem::swap(known, &mut new);
         }
         return known.saved.finding.absorb(new.saved.finding);
-    }
-    // Each run has numbered the faults of one method that it found.
-    let (number, ids) = (all.len(), &mut new.saved.finding.ids);
-    if let Some(id) = ids.first_mut()
-        && all.iter().any(|known| known.saved.finding.ids.contains(id))
-    {
-        *id += &format!("-0{number}");
     }
     all.push(new);
 }

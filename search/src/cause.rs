@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use regex::bytes::Regex;
 use tapfuzz_infer::{Call, Part};
 use tapfuzz_traffic::Value;
@@ -90,7 +91,8 @@ impl Cause {
 
     pub fn of(fault: Fault, step: &Step) -> Cause {
         let thrown = step.thrown.as_ref().filter(|_| fault.has_exception());
-        let named = || named_exception(&step.reply().filter(|_| fault.has_exception())?.body.bytes);
+        let reply = step.reply().filter(|_| fault.has_exception());
+        let named = || named_exception(&reply?.body.bytes, &step.sent);
         let class = thrown.map(|thrown| thrown.class.clone()).or_else(named);
         Cause {
             fault,
@@ -176,7 +178,8 @@ pub(crate) fn own_words(
     own.map(str::to_owned).collect()
 }
 
-fn named_exception(reply: &[u8]) -> Option<String> {
+/// The first that the reply does not merely quote from the call.
+fn named_exception(reply: &[u8], call: &Call) -> Option<String> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\b[A-Z][A-Za-z]+(?:Exception|Error)\b").expect("the pattern is valid")
     });
@@ -184,7 +187,8 @@ fn named_exception(reply: &[u8]) -> Option<String> {
         .find_iter(reply)
         .map(|name| String::from_utf8_lossy(name.as_bytes()));
     // These wrap the one that tells something.
-    let name = names.find(|name| !name.ends_with("ServletException") && !name.contains("Server"));
+    let is_wrapper = |name: &str| name.ends_with("ServletException") || name.contains("Server");
+    let name = names.find(|name| !is_wrapper(name) && !own_words(name, call, |_| false).is_empty());
     name.map(String::from)
 }
 
@@ -208,15 +212,12 @@ fn nameless(operation: &str) -> String {
     kept.collect::<Vec<_>>().join("*")
 }
 
-/// Gives each finding its ids. Those that would share one are numbered in the order of their lines.
+/// Gives each finding its ids.
 pub(crate) fn name<'a>(
     all: impl Iterator<Item = (&'a mut Finding, &'a Cause, Option<&'a Shared>)>,
 ) {
     let frame = |cause: &Cause| method_and_line(cause.frame.as_deref().unwrap_or_default());
-    let mut all: Vec<_> = all.collect();
-    all.sort_by_cached_key(|(_, cause, _)| frame(cause).1);
-    let mut uses = HashMap::new();
-    for (finding, cause, shared) in all {
+    let named = all.map(|(finding, cause, shared)| {
         let class = [&cause.class, &cause.party]
             .map(|name| name.as_deref().unwrap_or_default())
             .concat();
@@ -229,17 +230,38 @@ pub(crate) fn name<'a>(
         };
         marks.sort();
         marks.dedup();
-        let number = |mark: String| {
+        let hash = |mark: String| {
             // FNV-1a, since the standard hasher may change between releases.
             let hash = mark.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
                 (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
             });
-            match *uses.entry(hash).and_modify(|n| *n += 1).or_insert(1) {
-                1 => format!("{hash:08x}"),
-                n => format!("{hash:08x}-{n}"),
-            }
+            format!("{hash:08x}")
         };
-        finding.ids = marks.into_iter().map(number).collect();
+        finding.ids = marks.into_iter().map(hash).collect();
+        finding
+    });
+    Finding::number(named);
+}
+
+impl Finding {
+    /// Numbers afresh the findings that would share an id, in the order of their lines.
+    pub fn number<'a>(all: impl Iterator<Item = &'a mut Finding>) {
+        let mut all: Vec<_> = all.collect();
+        all.sort_by_cached_key(|finding| method_and_line(finding.frame().unwrap_or_default()).1);
+        let mut uses = HashMap::new();
+        for finding in all {
+            let hashes = finding.ids.iter().filter_map(|id| id.split('-').next());
+            let hashes: IndexSet<_> = hashes.map(str::to_owned).collect();
+            let number = |hash: String| match *uses
+                .entry(hash.clone())
+                .and_modify(|n| *n += 1)
+                .or_insert(1)
+            {
+                1 => hash,
+                n => format!("{hash}-{n}"),
+            };
+            finding.ids = hashes.into_iter().map(number).collect();
+        }
     }
 }
 
@@ -257,8 +279,13 @@ mod tests {
     }
 
     #[test]
-    fn a_reply_names_its_exception_but_not_its_status() {
-        let named = |text: &str| named_exception(text.as_bytes()).unwrap_or_default();
+    fn a_reply_names_its_exception_but_not_its_status_or_what_it_was_told() {
+        let call = Call {
+            input: Value::String("TypeError".into()),
+            ..Call::default()
+        };
+        let named = |text: &str| named_exception(text.as_bytes(), &call).unwrap_or_default();
+        assert_eq!(named("cannot file TypeError: KeyError"), "KeyError");
         assert_eq!(named("InternalServerError: a KeyError came"), "KeyError");
         assert_eq!(
             named("NestedServletException; x.IOException"),

@@ -1,12 +1,18 @@
 //! Staying clear of what has crashed or hung the app, as each restart costs thousands of calls.
 
+use std::collections::HashSet;
+
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_traffic::{Place, Value};
 
 use crate::{Test, replies};
 
 #[derive(Default)]
-pub(crate) struct Hazards(Vec<Hazard>);
+pub(crate) struct Hazards {
+    all: Vec<Hazard>,
+    /// The operations that have been fatal once for no reason that their test shows.
+    excused: HashSet<usize>,
+}
 
 struct Hazard {
     operation: usize,
@@ -17,11 +23,29 @@ struct Hazard {
 type Change = (Place, Option<Value>);
 
 impl Hazards {
-    pub fn learn(&mut self, api: &Api, call: &Call) {
-        self.0.push(Hazard {
+    /// Learns from `calls`, of which the last was fatal. If that is as recorded and its operation
+    /// `has_worked`, the cause lies before it, and to blame it would bar the whole operation.
+    pub fn learn(&mut self, api: &Api, calls: &[Call], has_worked: impl Fn(usize) -> bool) {
+        let Some((last, earlier)) = calls.split_last() else {
+            return;
+        };
+        let hazard = |call| Hazard {
             operation: api.operation_of(call),
             changes: changes(api, call),
-        });
+        };
+        let own = hazard(last);
+        let mut writes = earlier
+            .iter()
+            .rev()
+            .filter(|call| !call.is_safe())
+            .map(hazard);
+        if !own.changes.is_empty() || !has_worked(own.operation) {
+            self.all.push(own);
+        } else if let Some(write) = writes.find(|write| !write.changes.is_empty()) {
+            self.all.push(write);
+        } else if !self.excused.insert(own.operation) {
+            self.all.push(own);
+        }
     }
 
     /// Whether a call of `test` repeats all the changes of a fatal call, or changes a place that
@@ -29,7 +53,11 @@ impl Hazards {
     pub fn forbid(&self, api: &Api, test: &Test) -> bool {
         test.calls.iter().any(|call| {
             let operation = api.operation_of(call);
-            let hazards: Vec<_> = self.0.iter().filter(|h| h.operation == operation).collect();
+            let hazards: Vec<_> = self
+                .all
+                .iter()
+                .filter(|h| h.operation == operation)
+                .collect();
             if hazards.is_empty() {
                 return false;
             }

@@ -175,8 +175,12 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
         }),
         Outcome::Withheld(reason) => Verdict::Withheld(*reason),
         Outcome::Dropped => Verdict::Gone("closes the connection".into()),
-        Outcome::Hang => Verdict::Gone("hangs".into()),
-        Outcome::Crash { how, .. } => Verdict::Gone(format!("ends the app, which {how}")),
+        // This may be an earlier call, after which the failing one was never made.
+        Outcome::Hang => Verdict::Untried(format!("a {} now hangs", failing.sent.method)),
+        Outcome::Crash { how, .. } => Verdict::Untried(format!(
+            "a {} now ends the app, which {how}",
+            failing.sent.method
+        )),
     })
 }
 
@@ -184,7 +188,8 @@ fn attempt(finding: &Finding, test: &Test, executor: &mut dyn Executor) -> Resul
 fn spoiled_preparation<'s>(finding: &Finding, steps: &'s [Step]) -> Option<&'s Step> {
     let mut earlier = steps.iter().take(finding.failing()).enumerate();
     let (index, step) = earlier.find(|(_, step)| {
-        finding.prepared_by.contains(&step.sent.id) && step.reply().is_some() && !step.succeeded()
+        let was_sent = !matches!(step.outcome, Outcome::Withheld(_));
+        finding.prepared_by.contains(&step.sent.id) && was_sent && !step.succeeded()
     })?;
     let was_odd = finding.valid_earlier.iter().any(|(odd, _)| *odd == index);
     (!(was_odd && step.is_refused()) || step.is_unauthorised()).then_some(step)

@@ -2,7 +2,10 @@
 
 use std::process::{Command, Stdio};
 
-use crate::support::{Bench, Ran, get, wait_until};
+use serde_json::json;
+
+use crate::server::reply;
+use crate::support::{Bench, Ran, call, get, wait_until};
 
 #[test]
 fn crashes_and_hangs_are_findings_and_the_search_goes_on() {
@@ -25,6 +28,45 @@ fn crashes_and_hangs_are_findings_and_the_search_goes_on() {
         .run("replay tapfuzz-out --target URL", &app)
         .exits(1)
         .prints("4 of 4");
+}
+
+#[test]
+fn a_read_that_hangs_after_an_odd_write_is_still_searched_and_a_hang_is_no_cure() {
+    let bench = Bench::new(&[
+        call("POST /notes", json!({"size": 5}), json!({"id": "n-4711"})),
+        get("/notes/n-4711?page=1"),
+    ]);
+    bench.write(
+        "tapfuzz.toml",
+        "[fuzz]\ncall_timeout = '2s'\noff = ['confirmation', 'suite']",
+    );
+    let stall = bench.path("stall");
+    let (mut is_odd, mut stalls) = (false, 0);
+    bench.serve(move |request| {
+        let is_plain_read = request.line == "GET /notes/n-4711?page=1";
+        let stalled = || reply(200, "{").with("Transfer-Encoding", "chunked");
+        match request.route() {
+            "POST /notes" => is_odd = request.json() != json!({"size": 5}),
+            "GET /notes/n-4711" if stall.exists() => return stalled(),
+            _ if is_plain_read && is_odd && stalls < 2 => {
+                stalls += 1;
+                return stalled();
+            }
+            "GET /notes/n-4711" if stalls == 2 && !is_plain_read => return reply(500, "{}"),
+            "GET /notes/n-4711" => {}
+            _ => return reply(404, "{}"),
+        }
+        reply(200, json!({"id": "n-4711"}))
+    });
+    let run = bench.run("fuzz app.har --target URL --calls 1500 --seed 1", &[]);
+    run.exits(1)
+        .prints("hang GET /notes")
+        .prints("500 GET /notes");
+
+    bench.write("stall", "");
+    let (file, _) = &bench.findings()[0];
+    let replay = bench.run(&format!("replay {} --target URL", file.display()), &[]);
+    replay.exits(2).prints("a GET now hangs");
 }
 
 fn signal(name: &str, pid: &str) -> bool {

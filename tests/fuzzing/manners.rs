@@ -162,7 +162,11 @@ fn the_reset_command_runs_after_each_test_that_wrote() {
         "[fuzz]\noff = ['mutation']\nreset = 'rm -f taken'",
     );
     fuzz().exits(0);
-    bench.write("tapfuzz.toml", "[fuzz]\nreset = 'exit 3'");
+    let failing = format!(
+        "[fuzz]\nreset = 'test {{port}} != {} || exit 3'",
+        bench.port
+    );
+    bench.write("tapfuzz.toml", &failing);
     fuzz().fails(&["fuzz.reset failed", "3"]);
 }
 
@@ -182,18 +186,19 @@ fn a_stream_that_stays_open_is_no_hang_but_a_reply_that_stalls_is() {
 }
 
 #[test]
-fn a_request_that_is_lost_once_is_no_hang() {
+fn a_request_that_is_lost_once_is_no_hang_even_if_it_is_the_last() {
     let bench = items();
     bench.write("tapfuzz.toml", "[fuzz]\ncall_timeout = '2s'");
     let mut count = 0;
-    bench.serve(move |_| {
-        count += 1;
+    bench.serve(move |request| {
+        count += u32::from(request.route() != "GET /");
         match count {
-            5 => reply(200, "{").with("Transfer-Encoding", "chunked"),
+            5 | 20 => reply(200, "{").with("Transfer-Encoding", "chunked"),
             _ => reply(200, "{}"),
         }
     });
-    bench
-        .run("fuzz app.har --target URL --calls 20", &[])
+    let run = bench
+        .run("fuzz app.har --target URL --calls 20 --seed 1", &[])
         .exits(0);
+    assert!(run.stderr.contains("got no reply"), "{}", run.stderr);
 }

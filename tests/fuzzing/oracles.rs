@@ -408,6 +408,53 @@ fn a_protected_operation_needs_credentials() {
 }
 
 #[test]
+fn neither_a_name_in_the_path_nor_a_token_in_the_body_makes_an_open_operation() {
+    let token = "old-token-0123456789";
+    let note = json!({"id": 4711, "title": "Plan"});
+    let write = json!({"title": "Plan", "access_token": token});
+    let bench = Bench::new(&[
+        call(
+            "POST /login",
+            json!({"user": "ann", "password": "ann-secret"}),
+            json!({"access_token": token}),
+        ),
+        call(
+            "GET /profiles",
+            Value::Null,
+            json!([{"name": "admin"}, {"name": "secure"}]),
+        ),
+        call("GET /profiles/admin", Value::Null, json!({"name": "admin"})),
+        call(
+            &format!("POST /profiles/admin/follow?access_token={token}"),
+            Value::Null,
+            json!({}),
+        ),
+        call(
+            &format!("GET /notes/4711?access_token={token}"),
+            Value::Null,
+            note.clone(),
+        ),
+        call("PUT /notes/4711", write, note.clone()),
+    ]);
+    let profile = json!({"get": {"responses": {}}, "parameters": [{"name": "name", "in": "path"}]});
+    let schema = json!({"openapi": "3.0.3", "paths": {"/profiles/{name}": profile}});
+    bench.write("schema.json", &schema.to_string());
+    bench.serve(move |request| match request.route() {
+        "POST /login" => reply(200, json!({"access_token": "new-token-0123456789"})),
+        "GET /profiles" => reply(200, json!([{"name": "admin"}])),
+        "GET /profiles/admin" => reply(200, json!({"name": "admin"})),
+        _ if !(request.line.clone() + &request.body).contains("new-token-0123456789") => {
+            reply(401, "{}")
+        }
+        "GET /notes/4711" | "PUT /notes/4711" => reply(200, &note),
+        "POST /profiles/admin/follow" => reply(200, "{}"),
+        _ => reply(404, "{}"),
+    });
+    let words = "fuzz app.har schema.json --target URL --calls 700 --seed 1";
+    bench.run(words, &[]).exits(0);
+}
+
+#[test]
 fn a_user_is_kept_from_anothers_things() {
     flags(
         "others' notes",

@@ -201,7 +201,7 @@ fn checking_a_finding_does_not_wait_past_the_time() {
 }
 
 /// Two operations share one faulty line, whose message is never the same twice, and a third has
-/// two faults of its own, one of which the agent cannot read the first time. `PADDING` moves all the lines.
+/// two faults of its own. The agent cannot read `Shy` the first time. `PADDING` moves all the lines.
 const LINES_APP: &str = r#"
 package org.lines;
 public class App {
@@ -222,7 +222,8 @@ public class App {
       try {
         if (path.equals("/a") || path.equals("/b")) share(query);
         if (path.equals("/c") && query.equals("n=0")) throw new IllegalStateException();
-        if (path.equals("/c") && query.equals("n=-1")) throw new Shy();
+        if (path.equals("/c") && query.equals("n=-1")) throw new IllegalStateException();
+        if (path.equals("/b") && query.equals("n=-1")) throw new Shy();
       } catch (RuntimeException e) { status = 500; }
       exchange.sendResponseHeaders(status, -1);
       exchange.close();
@@ -249,13 +250,33 @@ fn one_line_is_one_finding_and_its_id_survives_edits() {
         shell(&bench, "javac -d . App.java").exits(0);
         let words = format!("fuzz app.har --target URL --calls 400 --seed {seed}");
         let run = bench.run(&words, &app.map(str::to_owned));
-        run.exits(1).prints("3 findings");
+        run.exits(1).prints("4 findings");
         let findings = bench.findings().into_iter();
         let mut ids: Vec<_> = findings.map(|(_, f)| f["ids"].to_string()).collect();
         ids.sort();
         ids
     };
-    assert_eq!(ids("", 1), ids("\n\nstatic Runnable task = () -> {};\n", 2));
+    let whole = ids("", 1);
+    assert_eq!(whole, ids("\n\nstatic Runnable task = () -> {};\n", 2));
+
+    // Two runs that each found one fault of a method have given them one id.
+    let twins = bench.findings().into_iter();
+    for ((file, finding), part) in twins
+        .filter(|(_, f)| f["operation"] == "GET /c")
+        .zip(["p", "q"])
+    {
+        let id = finding["ids"][0].as_str().unwrap();
+        let text = std::fs::read_to_string(file).unwrap().replace(id, &id[..8]);
+        let copy = format!("mkdir -p {part}/findings && cp tapfuzz-out/digest.json {part}");
+        shell(&bench, &copy).exits(0);
+        bench.write(&format!("{part}/findings/one.json"), &text);
+    }
+    bench.run("merge q p", &[]).exits(1);
+    let merged = bench
+        .findings()
+        .into_iter()
+        .map(|(_, f)| f["ids"].to_string());
+    assert_eq!(merged.filter(|ids| whole.contains(ids)).count(), 2);
 }
 
 #[test]

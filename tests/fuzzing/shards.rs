@@ -44,7 +44,9 @@ fn shards_share_the_operations_and_their_merger_has_each_fault_once() {
     assert_eq!(report["problemDetails"]["rest"]["evaluatedHttpCalls"], 600);
     let replay = bench.run("replay tapfuzz-out --target URL", &[]);
     replay.exits(1).prints("3 of 3 findings reproduced");
-    let resume = "fuzz app.har --target URL --calls 60 --seed 2 --resume";
+    // A cache may hold the corpus alone.
+    fs::remove_dir_all(bench.path("tapfuzz-out/findings")).unwrap();
+    let resume = "fuzz app.har --target URL --calls 8 --seed 2 --resume";
     bench.run(resume, &[]).exits(1).prints("3 findings");
 
     // A CI job passes no corpus on, since that is private.

@@ -6,7 +6,7 @@ use tapfuzz_traffic::{Limits, Place, Step, Value};
 use super::declared::{Declared, Schema, Types, is_among};
 use super::number::Decimal;
 use super::validate::{equal, type_of};
-use super::{Document, Endpoint, bodies, export};
+use super::{Document, Endpoint, export};
 
 /// How many different breaches of one reply are told.
 const MOST: usize = 8;
@@ -33,11 +33,14 @@ pub struct Breach {
 }
 
 impl Endpoint {
-    /// For a reply in JSON with this status.
-    pub fn contract(&self, status: u16) -> Option<Contract> {
+    /// For a reply in JSON with this status and media type.
+    pub fn contract(&self, status: u16, given: &str) -> Option<Contract> {
         let (media, schema) = self.replies.get(&status)?.as_ref()?;
         let is_file = schema.format.as_deref() == Some("binary");
-        ((bodies::is_json(media) || media == "*/*") && !is_file).then(|| Contract {
+        let listed = media.split(';').next().unwrap_or_default().trim();
+        let is_meant =
+            listed.eq_ignore_ascii_case(given) || ["*/*", "application/*+json"].contains(&listed);
+        (is_meant && !is_file).then(|| Contract {
             status,
             schema: schema.clone(),
         })
@@ -61,7 +64,7 @@ impl Contract {
         let first = document
             .endpoints
             .first()
-            .and_then(|one| one.contract(*one.replies.keys().next()?));
+            .and_then(|one| one.contract(*one.replies.keys().next()?, "application/json"));
         first.context("it describes no reply")
     }
 
@@ -144,7 +147,7 @@ impl Inspection {
             let mut heads = union.iter().flat_map(|branch| branch.certain());
             if union.is_empty()
                 || heads.any(|head| is_among(head, &visit.open[..visit.open.len() - 1]))
-                || union.iter().any(|branch| branch.admits(value))
+                || union.iter().any(|branch| branch.tolerates(value))
             {
                 continue;
             }
@@ -256,6 +259,7 @@ mod tests {
             "name":{"type":"string","maxLength":3},"note":{"type":"string","nullable":true},
             "friend":{"nullable":true,"allOf":[{"$ref":"#/components/schemas/Pet"}]},
             "size":{"oneOf":[{"type":"integer"},{"type":"number"},{"type":"string","enum":["xl"]}]},
+            "twin":{"oneOf":[{"$ref":"#/components/schemas/Pet"},{"required":["other"],"type":"object"}]},
             "marks":{"additionalProperties":{"type":"boolean"}}}}}}}"##;
 
     fn json(text: &str) -> Value {
@@ -278,6 +282,7 @@ mod tests {
         let body =
             r#"[{"id":1.0,"note":null,"friend":null,"size":3,"other":[],"marks":{"a":true}}]"#;
         assert_eq!(breaches(body), [""; 0]);
+        assert_eq!(breaches(r#"[{"id":1,"twin":{"id":2,"size":3}}]"#), [""; 0]);
     }
 
     #[test]

@@ -107,7 +107,12 @@ fn endpoint<'a>(
 
     // Some documents tell operations apart by a query or a fragment in the path.
     let path = path.split('#').next().unwrap_or_default();
-    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let is_outside =
+        |at: &usize| path[..*at].matches('{').count() == path[..*at].matches('}').count();
+    let mark = path.match_indices('?').map(|(at, _)| at).find(is_outside);
+    let (path, query) = mark.map_or((path, ""), |at| (&path[..at], &path[at + 1..]));
+    // A URI template lists the query's parameters, which the operation lists too.
+    let path = path.split("{?").next().unwrap_or_default();
     let fixed = url::form_urlencoded::parse(query.as_bytes());
     for (name, text) in fixed.filter(|(_, text)| !text.contains('{')) {
         all.push(Parameter::constant(Part::Query, &name, &text));
@@ -119,8 +124,9 @@ fn endpoint<'a>(
             &body.media,
         ));
     }
-    if let Some(json) = offered.iter().find(|media| bodies::is_json(media))
-        && !offered.iter().all(|media| bodies::is_json(media))
+    if let Some(json) = offered.iter().min_by_key(|media| bodies::rank(media))
+        && bodies::is_json(json)
+        && offered.iter().any(|media| media != json)
     {
         let accept = format!("{json}, */*;q=0.5");
         all.push(Parameter::constant(Part::Header, "accept", &accept));

@@ -17,6 +17,15 @@ impl Declared {
         self.check(value).0
     }
 
+    /// The same, but the branches of a `oneOf` may overlap, and a nullable enum need not list null.
+    pub(super) fn tolerates(&self, value: &Value) -> bool {
+        let mut checker = Checker {
+            is_lenient: true,
+            ..Checker::default()
+        };
+        checker.part(self, value)
+    }
+
     /// [`Declared::admits`], with how many schemas that took.
     pub(super) fn check(&self, value: &Value) -> (bool, usize) {
         let mut checker = Checker::default();
@@ -31,6 +40,7 @@ struct Checker<'a> {
     /// Where in `open` those of the value at hand start.
     start: usize,
     visits: usize,
+    is_lenient: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -48,7 +58,9 @@ impl<'a> Checker<'a> {
         if is_among(schema, &self.open[self.start..])
             || self.visits > PATIENCE
             || self.open.len() > DEEPEST
-            || (schema.nullable && *value == Value::Null && schema.choices.is_none())
+            || (schema.nullable
+                && *value == Value::Null
+                && (schema.choices.is_none() || self.is_lenient))
         {
             return true;
         }
@@ -106,7 +118,17 @@ impl<'a> Checker<'a> {
     fn combined(&mut self, schema: &'a Declared, value: &Value) -> bool {
         let (any_of, one_of) = (&schema.any_of, &schema.one_of);
         // A discriminator tells branches apart that would otherwise overlap.
-        let most = if schema.discriminator.is_some() { 1 } else { 2 };
+        let is_tagged = || {
+            let heads = one_of.iter().flat_map(|branch| branch.certain());
+            heads
+                .chain([schema])
+                .any(|head| head.discriminator.is_some())
+        };
+        let most = if one_of.is_empty() || self.is_lenient || is_tagged() {
+            1
+        } else {
+            2
+        };
         let is_entered = |checker: &Checker| {
             let open = &checker.open[checker.start..];
             let mut heads = one_of.iter().flat_map(|branch| branch.conjuncts());

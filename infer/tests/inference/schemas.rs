@@ -291,3 +291,35 @@ fn made_up_values_name_only_reserved_hosts_and_no_read_only_field() {
         );
     }
 }
+
+#[test]
+fn subtypes_that_only_their_base_tells_apart_are_made() {
+    let named = |name: &str| json!({"$ref": format!("#/components/schemas/{name}")});
+    let subtype = |field| json!({"allOf": [named("Payment"), object(field)]});
+    let payments = json!({"type": "array", "items": {"oneOf": [named("Card"), named("Bank")]}});
+    let base = json!({"properties": {"kind": {"type": "string"}}, "discriminator": {"propertyName": "kind"}});
+    let document = json!({
+        "openapi": "3.0.3",
+        "paths": {"/a": {"post": {"requestBody": content(payments)}}},
+        "components": {"schemas": {"Payment": base, "Card": subtype("pan"), "Bank": subtype("iban")}},
+    });
+    let api = merged(Api::default(), document).0;
+    let example = api.operations[0].input.fields["body"].example().to_json();
+    assert!(example.contains(r#""kind":"Card""#), "{example}");
+}
+
+#[test]
+fn a_question_mark_in_braces_starts_no_query() {
+    let api = read(json!({"/users/{id?}": {"get": {}}, "/pets{?status}": {"get": {}}}));
+    let mut names = names(&api);
+    names.sort();
+    assert_eq!(names, ["GET /pets", "GET /users/{id}"]);
+}
+
+#[test]
+fn a_reply_of_another_media_type_has_no_contract() {
+    let api = read(json!({"/a": {"get": gives(object("id"))}}));
+    let promised = api.operations[0].promised.as_ref().unwrap();
+    assert!(promised.contract(200, "application/json").is_some());
+    assert!(promised.contract(200, "application/problem+json").is_none());
+}

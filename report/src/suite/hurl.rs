@@ -30,8 +30,8 @@ struct File<'a> {
     captures: Vec<(usize, String, String)>,
     /// Whether the reply to each entry is JSON.
     gives_json: Vec<bool>,
-    /// Where the calls start that the links at hand count from.
-    offset: usize,
+    /// Where the calls start that the links at hand count from, or none in the login.
+    offset: Option<usize>,
 }
 
 pub(super) fn file(script: &Script, login: &[Message], calls: &[Call]) -> Result<String, Lack> {
@@ -50,7 +50,7 @@ pub(super) fn file(script: &Script, login: &[Message], calls: &[Call]) -> Result
             .map(|message| message.content != Some(Content::Xml)))
         .chain(script.steps.iter().map(|step| step.is_json))
         .collect(),
-        offset: 0,
+        offset: None,
     };
     let mut entries = Vec::new();
     for (index, message) in login.iter().enumerate() {
@@ -58,7 +58,7 @@ pub(super) fn file(script: &Script, login: &[Message], calls: &[Call]) -> Result
         let asserts = if is_last { "status < 400\n" } else { "" };
         entries.push((file.request(message)?, "*".to_owned(), asserts.to_owned()));
     }
-    file.offset = login.len();
+    file.offset = Some(login.len());
     for step in &script.steps {
         let (status, asserts) = match &step.expected {
             Expected::Anything => (None, String::new()),
@@ -229,8 +229,10 @@ impl File<'_> {
         let entry = match source {
             Source::Unique(index) => return self.unique(index, context, special),
             Source::Login => self.login.iter().rposition(|call| call.id == link.call),
-            Source::ReplyOrRecorded(_) if self.offset > 0 => None,
-            Source::Reply(index) | Source::ReplyOrRecorded(index) => Some(self.offset + index),
+            Source::ReplyOrRecorded(_) if self.offset.is_some() => None,
+            Source::Reply(index) | Source::ReplyOrRecorded(index) => {
+                Some(self.offset.unwrap_or(0) + index)
+            }
         };
         let entry = entry.ok_or("a value that a reply does not always have")?;
         let name = link.place.name();

@@ -111,7 +111,9 @@ impl Launch {
 /// A word of the command, with a variable in place of each credential.
 fn argument(before: &OsStr, word: &OsStr, credentials: &mut Credentials) -> String {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"://[^/:@\s]*:([^/\s]+)@|([\w.-]+)=("[^"]+"|'[^']+'|[^\s&;=][^\s&;]*)?"#)
+        let name = r#"(--[\w.-]+ +|[\w.-]+=|[\w.-]+" *: *)"#;
+        let value = r#"("[^"]+"|'[^']+'|[^\s&;=][^\s&;]*)?"#;
+        Regex::new(&format!(r"://[^/:@\s]*:([^/\s]+)@|{name}{value}"))
             .expect("the pattern is valid")
     });
     let Some(word) = word.to_str() else {
@@ -133,10 +135,11 @@ fn argument(before: &OsStr, word: &OsStr, credentials: &mut Credentials) -> Stri
             let mut at = 0;
             while let Some(found) = NAMED.captures_at(word, at) {
                 let name = found.get(2);
-                let is_named = name.is_some_and(|name| is_credential_name(name.as_str()));
+                let bare = name.map(|name| name.as_str().trim_end_matches(['=', '"', ':', ' ']));
+                let is_named = bare.is_some_and(is_credential_name);
                 let secret = found.get(1).or(found.get(3).filter(|_| is_named));
                 at = secret.or(name).map_or(word.len(), |last| last.end());
-                let name = name.map_or("password", |name| name.as_str());
+                let name = bare.unwrap_or("password");
                 spans.extend(secret.map(|secret| (name, secret.range())));
             }
         }
@@ -191,5 +194,12 @@ mod tests {
             written("", "--url=pg://ann:hush@db/x?ssl=1&token=t0k"),
             r#"'--url=pg://ann:'"${TAPFUZZ_SECRET_APP_PASSWORD_2?}"'@db/x?ssl=1&token='"${TAPFUZZ_SECRET_APP_TOKEN?}""#
         );
+        for word in [
+            "java -jar app.jar --port 80 --password hush",
+            r#"--json={"port":80,"db.password": "hush"}"#,
+        ] {
+            let word = written("", word);
+            assert!(word.contains("80") && !word.contains("hush"), "{word}");
+        }
     }
 }

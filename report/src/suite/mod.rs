@@ -23,12 +23,19 @@ use crate::entry::Scribe;
 use crate::{Credentials, Entry, headline};
 
 /// What tells a stack trace of one runtime or another, whatever its lines.
-const FRAME_MARKS: [&str; 9] = [
+const FRAME_MARKS: [&str; 16] = [
     ".java:",
     ".kt:",
+    ".scala:",
+    ".groovy:",
+    ".clj:",
     "lineNumber",
     ", line ",
     ".js:",
+    ".mjs:",
+    ".cjs:",
+    ".ts:",
+    "(node:",
     ":line ",
     ".go:",
     ".php(",

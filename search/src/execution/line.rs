@@ -102,11 +102,10 @@ impl Line {
         };
         let mut result = self.client.block_on(fetch());
         // A server may lose a request on a connection that is kept alive, so a hang has to come twice.
-        if matches!(result, Err(Failure::TimedOut))
-            && !desk.as_ref().is_some_and(|desk| desk.has_failed())
-            && self.meter.take(1)
-        {
-            result = self.client.block_on(fetch());
+        let mut is_in_doubt = matches!(result, Err(Failure::TimedOut))
+            && !desk.as_ref().is_some_and(|desk| desk.has_failed());
+        if is_in_doubt && self.meter.take(1) {
+            (result, is_in_doubt) = (self.client.block_on(fetch()), false);
         }
         let feedback = self.app.agent.as_mut().map(Agent::end).unwrap_or_default();
         let outcome = match result {
@@ -128,6 +127,13 @@ impl Line {
         step.feedback = feedback;
         if let Some(desk) = desk {
             desk.end(&mut step);
+        }
+        if is_in_doubt && matches!(step.outcome, Outcome::Hang) {
+            let (method, path) = (&request.method, request.url.path());
+            self.notice(format!(
+                "{method} {path} got no reply, and the run ended before it could be sent again"
+            ));
+            return Err(Stop::Spent);
         }
         if step.has_failed() || matches!(step.outcome, Outcome::Crash { reached: true, .. }) {
             step.thrown = self.app.agent.as_mut().and_then(Agent::thrown);

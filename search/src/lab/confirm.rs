@@ -93,7 +93,7 @@ impl Lab<'_> {
             for (index, step) in steps.iter_mut().enumerate().filter(|(_, s)| is_bare(s)) {
                 let twin = again.get(index).filter(|t| t.status() == step.status());
                 step.thrown = twin.and_then(|twin| twin.thrown.clone());
-                if step.thrown.is_none() {
+                if twin.is_some_and(is_bare) {
                     lab.triage.throwless.insert(api.operation_of(&step.sent));
                 }
             }

@@ -199,11 +199,10 @@ impl<'a> Lab<'a> {
             let mut crashed = Vec::new();
             let runs = std::mem::take(&mut tests).into_iter().zip(fresh);
             for ((test, fresh), observation) in runs.zip(observations) {
-                let Some(mut observation) = observation else {
+                let Some(observation) = observation else {
                     tests.push(test);
                     continue;
                 };
-                self.recover_exceptions(&fresh.test, &mut observation.steps)?;
                 self.take_stock(&observation.steps)?;
                 match observation.steps.last().map(|step| &step.outcome) {
                     Some(Outcome::Crash { .. }) => crashed.push((test, fresh, observation)),
@@ -272,7 +271,13 @@ impl<'a> Lab<'a> {
             self.rows
                 .assess(&self.model, self.executor, &mut seen.steps);
         }
-        self.take_stock(observation.as_ref().map_or(&[], |seen| &seen.steps))?;
+        let steps = observation.as_ref().map_or(&[][..], |seen| &seen.steps);
+        self.take_stock(steps)?;
+        // An earlier finding whose test the deadline has cut short must not pass for mended.
+        let is_cut = steps.len() < test.calls.len() && steps.iter().all(|s| s.reply().is_some());
+        if self.triage.is_uncounted && is_cut && observation.is_ok() {
+            return Err(Stop::Spent);
+        }
         observation
     }
 

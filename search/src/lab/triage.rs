@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
 
+use tapfuzz_infer::Call;
 use tapfuzz_infer::schema::Contract;
 
 use super::cases::{Cases, has_set_up};
@@ -65,9 +66,7 @@ impl Lab<'_> {
                 Some(_) if rows::excuse(&fresh.test.calls[..=index], step) => {}
                 Some(fault) => {
                     if fault == Fault::Hang {
-                        self.triage
-                            .hazards
-                            .learn(self.model.api, &fresh.test.calls[index]);
+                        self.learn_hazard(&fresh.test.calls[..=index]);
                     }
                     opened.extend(self.open_case(fault, None, &fresh, &steps[..=index], moment));
                 }
@@ -102,6 +101,11 @@ impl Lab<'_> {
         caught_up.into_iter().try_for_each(|case| self.revise(case))
     }
 
+    fn learn_hazard(&mut self, calls: &[Call]) {
+        let has_worked = |operation: usize| self.tally.operations[operation].succeeded;
+        self.triage.hazards.learn(self.model.api, calls, has_worked);
+    }
+
     /// Opens the cases that the last reply shows by what it says.
     fn read_reply(
         &mut self,
@@ -124,6 +128,7 @@ impl Lab<'_> {
                     (fault, &mut self.triage.cases.all[case].finding.proof)
                 {
                     proof.schema = contract.as_ref().map(Contract::write);
+                    proof.contract.clone_from(&contract);
                 }
                 opened.push(case);
             }
@@ -150,9 +155,7 @@ impl Lab<'_> {
             Err(_) => (Standing::Unconfirmed, guess),
         };
         finding.standing = standing;
-        if let Some(call) = finding.test.calls.last() {
-            self.triage.hazards.learn(self.model.api, call);
-        }
+        self.learn_hazard(&finding.test.calls);
         if let Some(case) = self.open_crash(finding) {
             self.report(case)?;
             self.confirm(case)?;

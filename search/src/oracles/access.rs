@@ -147,9 +147,8 @@ impl Probes {
             }));
         }
         let own = route(call);
-        let area = own
-            .iter()
-            .position(|word| mentions(&words(word), RESTRICTED));
+        let is_literal = |index| !(inquiry.lab.model).is_parameter(api.operation_of(call), index);
+        let area = (0..own.len()).find(|&i| is_literal(i) && mentions(&words(own[i]), RESTRICTED));
         if let Some(area) = area
             && let Some(other) = self.find_guarded(inquiry, &own[..=area])?
         {

@@ -48,12 +48,13 @@ impl Outsider {
             Outsider::Nobody => return anonymous(api, call),
             Outsider::User(user) => call.user.clone_from(user),
             Outsider::Login(ours, theirs) => {
-                for part in CARRIERS {
+                for part in CARRIERS.into_iter().chain([Part::Body]) {
                     if let Some(fields) = call.part_mut(part) {
                         fields.for_each_leaf_mut(&mut |name, leaf| match leaf {
                             Value::Link(link)
                                 if link.call == *ours
-                                    && (part != Part::Query || is_credential_name(name)) =>
+                                    && (matches!(part, Part::Header | Part::Cookie)
+                                        || is_credential_name(name)) =>
                             {
                                 link.call = *theirs
                             }
@@ -89,6 +90,11 @@ fn anonymous(api: &Api, mut call: Call) -> Call {
                 !is_credential
             });
         }
+    }
+    // A password there is more likely to be set than shown.
+    if let Some(Value::Object(fields)) = call.part_mut(Part::Body) {
+        fields
+            .retain(|(name, _)| !is_credential_name(name) || name.to_lowercase().contains("pass"));
     }
     call.user = Some(String::new());
     call

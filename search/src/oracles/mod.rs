@@ -49,6 +49,9 @@ pub struct Proof {
     /// The schema that the reply breaks. See [`Contract::write`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
+    /// The same as this run has it. Reading one takes memory that is never freed.
+    #[serde(skip)]
+    pub(crate) contract: Option<Contract>,
     /// Operations whose proofs have the same of this show one fault.
     #[serde(skip)]
     pub(crate) common: Option<String>,
@@ -74,12 +77,12 @@ impl Proof {
 
     /// The proof of the same fault that other steps give, if they do.
     pub(crate) fn again(&self, fault: Fault, steps: &[Step]) -> Option<Proof> {
-        let contract = self.schema.as_ref().map(Contract::read).transpose().ok()?;
-        let mut all = proofs(fault, steps, contract.as_ref()).into_iter();
+        let mut all = proofs(fault, steps, self.contract.as_ref()).into_iter();
         let same = all.find(|proof| proof.kind == self.kind && proof.frame == self.frame)?;
         Some(Proof {
             grounds: self.grounds.clone(),
             schema: self.schema.clone(),
+            contract: self.contract.clone(),
             ..same
         })
     }
@@ -120,7 +123,7 @@ pub(crate) fn contract(api: &Api, steps: &[Step], gain: Gain) -> Option<Contract
         .promised
         .as_ref();
     let reply = step.reply().filter(|reply| reply.status < 500)?;
-    let contract = promised?.contract(reply.status)?;
+    let contract = promised?.contract(reply.status, &reply.headers.media_type()?)?;
     let is_worth_it = gain > Gain::Nothing || reply.body.bytes.len() <= SHORT_REPLY;
     (is_worth_it && is_natural(steps)).then_some(contract)
 }

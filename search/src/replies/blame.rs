@@ -91,6 +91,18 @@ fn mask_all(text: &mut String, secrets: &[String]) {
         if text == secret || (secret.len() >= FINDABLE && text.contains(secret)) {
             *text = text.replace(secret, &mask(secret));
         }
+        // Half a body, or a shortened description, may break off inside it.
+        let mask_end = |piece: &str| {
+            let starts = (FINDABLE..secret.len())
+                .rev()
+                .filter_map(|n| secret.get(..n));
+            let mut cuts = starts.filter_map(|start| Some((piece.strip_suffix(start)?, start)));
+            cuts.find(|(before, start)| !before.is_empty() || start.len() >= 2 * FINDABLE)
+                .map_or(piece.to_owned(), |(before, start)| {
+                    before.to_owned() + &mask(start)
+                })
+        };
+        *text = text.split('…').map(mask_end).collect::<Vec<_>>().join("…");
     }
 }
 
@@ -117,5 +129,8 @@ mod tests {
     fn a_stand_in_keeps_the_form_of_a_credential() {
         assert_eq!(mask("sk_Live-42"), "aa_aaaa-00");
         assert_eq!(mask("eyJh.eyJz.S1g"), "eyJh.eyJz.a0a");
+        let mut cut = "a = k3y-0123…, b = k3y-012".to_owned();
+        mask_all(&mut cut, &["k3y-0123456".into()]);
+        assert_eq!(cut, "a = a0a-0000…, b = a0a-000");
     }
 }

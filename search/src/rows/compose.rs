@@ -127,18 +127,8 @@ impl<'c> Composer<'c> {
     }
 
     /// Adds an update that changes nothing, so that the row's cells are part of the test.
-    /// A key that is a credential has to be among the values that the test has `given` already.
     pub fn adopt(&mut self, table: &'c Table, row: &Value, given: &[Value]) -> Option<()> {
-        let key = table.key_of(row)?;
-        let is_secret = |(name, value): &(String, Value)| {
-            let holds = |one: &Value| {
-                one.text()
-                    .zip(value.text())
-                    .is_some_and(|(a, b)| a.contains(b))
-            };
-            is_credential_name(name) && !given.iter().any(holds)
-        };
-        if key.fields().iter().any(is_secret) {
+        if table.key_of(row).is_none() || has_secret_key(table, row, given) {
             return None;
         }
         let mut draft = self.draft(table)?;
@@ -176,6 +166,12 @@ impl<'c> Composer<'c> {
                 Some((draft, old.clone()))
             });
             match clash {
+                Some((draft, old))
+                    if has_secret_key(draft.table, &old, bound)
+                        && !self.world.own(draft.table).contains(&&old) =>
+                {
+                    return None;
+                }
                 Some((draft, old)) => (draft.cells, draft.old) = (old.clone(), Some(old)),
                 None => return Some(()),
             }
@@ -398,6 +394,19 @@ fn rows<'d>(drafts: &'d [Draft]) -> Vec<Option<&'d Value>> {
         .iter()
         .map(|draft| draft.is_wanted.then_some(&draft.cells))
         .collect()
+}
+
+/// Whether an update of `row` would spell out a credential that the test has not `given` already.
+fn has_secret_key(table: &Table, row: &Value, given: &[Value]) -> bool {
+    let is_secret = |(name, value): &(String, Value)| {
+        let holds = |one: &Value| {
+            one.text()
+                .zip(value.text())
+                .is_some_and(|(a, b)| a.contains(b))
+        };
+        is_credential_name(name) && !given.iter().any(holds)
+    };
+    (table.key_of(row)).is_some_and(|key| key.fields().iter().any(is_secret))
 }
 
 /// The cells of `row` that may be written into a test, and for the others those of `instead`.

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use tapfuzz_infer::{Part, noun};
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Value, is_credential_name};
 
 use super::compose::Composer;
 use super::datum::{self, cell};
@@ -41,7 +41,8 @@ fn feed(lab: &mut Lab, test: &Test, tables: &Tables) -> Option<Test> {
     let mut best = (1, Vec::new());
     for table in &tables.0 {
         let (thing, rows) = (noun(&table.name.to_lowercase()), world.rows(table));
-        for (column, value) in rows.iter().flat_map(|row| row.fields()) {
+        let cells = rows.iter().flat_map(|row| row.fields());
+        for (column, value) in cells.filter(|(column, _)| !is_credential_name(column)) {
             let column = bare(column);
             let full = format!("{thing}{column}");
             let fit = 2 * usize::from(full == name || full == whole) + usize::from(column == name);
@@ -150,7 +151,8 @@ fn other_value(
             let may_copy = source
                 .column(&column[0])
                 .is_none_or(|column| column.may_copy(value));
-            may_copy.then(|| value.clone())
+            let is_secret = column.iter().any(|key| is_credential_name(key));
+            (may_copy && !is_secret).then(|| value.clone())
         }
     }
 }

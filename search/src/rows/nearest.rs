@@ -3,7 +3,7 @@
 
 use indexmap::IndexSet;
 use tapfuzz_jvm_agent::{Need, Number, Relation};
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Value, is_credential_name};
 
 use super::datum::{self, DAY};
 use super::query::{Condition, Filter, Function, Patterns, Scene, Term, mirror};
@@ -121,9 +121,12 @@ impl<'n> Nearest<'n> {
         })
     }
 
-    /// The nearest row's value goes first.
+    /// The nearest row's value goes first. Stored credentials are not on offer.
     fn member(&self, scene: Scene, key: &str, stored: &Term) -> Option<Need> {
         let (source, path) = stored.cell()?;
+        if path.iter().any(|key| is_credential_name(key)) {
+            return None;
+        }
         let table = self.world.tables.find(&self.filter.sources[source])?;
         let mut values = scene.items(stored);
         let others = self

@@ -236,6 +236,12 @@ fn stored_credentials_stay_out_of_tests() {
     assert_eq!(composer.adopt(sessions, &sessions.rows[0], &[]), None);
     let rows = format!("{:?}", composer.rows);
     assert!(rows.contains("ann") && !rows.contains("CANARY"), "{rows}");
+    let (world, bound) = (World::new(&tables, []), list(r#"["x"]"#));
+    let by_token = filter("select * from sessions where token = ?", &tables).unwrap();
+    assert_eq!(
+        Nearest::new(&by_token, &bound, &world, &patterns).offers(),
+        []
+    );
     let sent = list(r#"["Bearer CANARY"]"#);
     composer.adopt(sessions, &sessions.rows[0], &sent).unwrap();
 }

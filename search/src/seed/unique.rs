@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tapfuzz_infer::Part;
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{Value, is_credential_name};
 
 use crate::lab::{Lab, Trial};
 use crate::model::{Field, Unique};
@@ -30,7 +30,7 @@ pub(super) fn learn(
             && matches!(field.value, Value::String(text) if lab.model.may_invent(field, &markers::fresh(text, 0)))
     });
     fields.truncate(UNIQUE_CANDIDATES);
-    let all_free: Vec<_> = fields.iter().filter(|field| field.free).collect();
+    let mut all_free: Vec<_> = fields.iter().filter(|field| field.free).collect();
     let attempt = |lab: &mut Lab, chosen: &[&Field]| -> Result<_, Stop> {
         let known = lab.model.unique.len();
         lab.model.unique.extend(chosen.iter().map(|field| Unique {
@@ -51,6 +51,8 @@ pub(super) fn learn(
         }
         lab.model.unique.truncate(known);
     }
+    // A password that changed with the rest would pass for a name, and be shown like one.
+    all_free.retain(|field| !is_credential_name(field.place.name()));
     let singles = fields.iter().map(|field| vec![field]);
     for chosen in singles.chain(Some(all_free).filter(|all| all.len() > 1)) {
         if let Some(trial) = attempt(lab, &chosen)? {

@@ -152,12 +152,14 @@ fn vetted(model: &Model, item: &Rc<Item>) -> Rc<Item> {
     Rc::new(item)
 }
 
-/// The values of a call that the search makes anew for each run.
+/// The values of a call that the search makes anew for each run. A test would spell out the start
+/// of a credential, so those stay as they are.
 fn known_unique<'a>(model: &Model, api: &Api, call: &'a Call) -> Vec<&'a str> {
     let example = &api.examples[call.id as usize];
     let known = model.unique.iter();
     known
         .filter(|unique| unique.operation == example.operation)
+        .filter(|unique| !is_credential_name(unique.place.name()))
         .filter_map(|unique| {
             let value = call.input.get(&unique.place)?;
             let recorded = example.call.input.get(&unique.place);

@@ -17,7 +17,8 @@ const FLEETING: &str = "id ids uuid guid key ref reference serial sequence nonce
     age hour hours minute minutes second seconds ms millis nanos duration elapsed took uptime at \
     created updated modified expires expiry ttl now today random host hostname port pid memory";
 /// Words in the names of what a reply has come to.
-const VERDICTS: &str = "status state code error title type kind result success ok valid reason";
+const VERDICTS: &str =
+    "status state code error title type kind classification result success ok valid reason";
 
 /// What is known of a call's replies.
 pub(super) struct Evidence<'a> {

@@ -12,6 +12,8 @@ use crate::replies::name::{self, ANY, HOST};
 
 /// When one call has led to this many endpoints that differ in one place, that place is data.
 const SIBLINGS: usize = 6;
+/// Outside calls it takes this many: only work that a call has left behind can vary there.
+const IDLE_SIBLINGS: usize = 64;
 const MOST_ENDPOINTS: usize = 1024;
 
 #[derive(Default)]
@@ -113,8 +115,7 @@ impl Endpoints {
                     && name::covers(&wider, name)
                     && !name::covers(&narrower, name)
             });
-            // What is asked outside calls has no input that could vary.
-            if caller.id.is_none() || siblings.count() < SIBLINGS {
+            if siblings.count() < caller.id.map_or(IDLE_SIBLINGS, |_| SIBLINGS) {
                 pieces[index] = own;
             }
         }
@@ -162,5 +163,16 @@ mod tests {
         let names: Vec<_> = urls.map(|url| name(&mut endpoints, &url, "")).collect();
         assert_eq!(names[0], "GET https://a.test/pets/ant/food");
         assert_eq!(names[7], "GET https://a.test/pets/*/food");
+    }
+
+    #[test]
+    fn what_is_asked_between_calls_cannot_fill_the_table() {
+        let mut endpoints = Endpoints::default();
+        for word in ('a'..='z').flat_map(|a| ('a'..='z').map(move |b| format!("{a}{b}"))) {
+            let url = format!("https://a.test/notify/{word}").parse().unwrap();
+            let request = Request::new(http::Method::GET, url);
+            endpoints.name(&request, &Caller::default(), std::iter::empty());
+        }
+        assert_eq!(endpoints.known.len(), IDLE_SIBLINGS + 1);
     }
 }
