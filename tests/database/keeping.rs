@@ -262,6 +262,9 @@ fn rows_that_would_be_lost_for_good_end_the_run_too() {
     };
     let check = "ALTER TABLE tags ADD CHECK (weight > 1) NOT VALID";
     refuses(Engine::PostgreSql, "", check, "NOT VALID constraint");
+    let chunk = "CREATE SCHEMA _timescaledb_internal; \
+                 CREATE TABLE _timescaledb_internal.chunk () INHERITS (audit)";
+    refuses(Engine::PostgreSql, "", chunk, "the rows of audit");
     let hidden = "CREATE ROLE narrow LOGIN; GRANT ALL ON owners, audit TO narrow";
     refuses(
         Engine::PostgreSql,

@@ -303,10 +303,11 @@ final class Keeper {
     if (differing.isEmpty()) {
       return false;
     }
+    Change unseen = new Change(Change.Kind.UNKNOWN, new HashSet<>(differing));
     if (safe != null) {
       safe.keepUnseen(differing, now);
     }
-    store.undo(baseline, Collections.singleton(ANYTHING));
+    store.undo(baseline, Collections.singleton(unseen));
     return true;
   }
 

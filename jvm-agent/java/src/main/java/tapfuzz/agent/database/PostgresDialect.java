@@ -87,6 +87,13 @@ final class PostgresDialect extends Dialect {
           + " WHERE NOT h.relispartition) g(owner, name)"
           + (" JOIN pg_class c ON c.oid = g.owner" + SCHEMA + " WHERE " + OWN);
 
+  /** Tables whose rows lie where we do not look, as those of a TimescaleDB hypertable do. */
+  private static final String SCATTERED =
+      "SELECT m.nspname AS s, p.relname AS t FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid"
+          + SCHEMA
+          + " JOIN pg_class p ON p.oid = inhparent JOIN pg_namespace m ON m.oid = p.relnamespace"
+          + (" WHERE p.relkind = 'r' AND NOT " + OWN);
+
   private static final String ROUTINES =
       "SELECT p.proname FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace"
           + (" JOIN pg_language l ON l.oid = p.prolang WHERE p.provolatile = 'v' AND " + OWN)
@@ -187,6 +194,11 @@ final class PostgresDialect extends Dialect {
       if (isTable && isYes(row.get("sees")) && isYes(row.get("writes")) && !isKept(catalog, row)) {
         throw new SQLException(
             "its user may write to " + row.get("t") + ", but lacks SELECT, INSERT or DELETE on it");
+      }
+    }
+    for (Map<String, String> row : query(connection, SCATTERED)) {
+      if (isKept(catalog, row)) {
+        throw new SQLException("the rows of " + row.get("t") + " are in an extension's own tables");
       }
     }
     for (Map<String, String> row : query(connection, CHECKS)) {
