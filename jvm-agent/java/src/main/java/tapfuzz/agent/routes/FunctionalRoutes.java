@@ -26,7 +26,7 @@ final class FunctionalRoutes {
 
     Way and(Way other) {
       Way both = new Way();
-      both.path = Route.join(path, other.path);
+      both.path = other.path.isEmpty() ? path : Route.join(path, other.path);
       both.verbs = other.verbs.isEmpty() ? verbs : other.verbs;
       both.inputs.addAll(inputs);
       both.inputs.addAll(other.inputs);

@@ -4,11 +4,14 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.schema.Generic;
 import tapfuzz.runtime.schema.Json;
 import tapfuzz.runtime.schema.Notes;
@@ -127,6 +130,44 @@ final class Route {
     } else if (isInPath(name)) {
       Json.under(parameters.get("path " + name), "schema").putAll(schema);
     }
+  }
+
+  /** One part of a multipart body. An object is sent as JSON. */
+  void addPart(String name, Map<String, Object> schema) {
+    mediaType = MULTIPART;
+    form.put(name, schema);
+  }
+
+  /** Takes in another handler of this method and path, which a parameter or a header selects. */
+  Route absorb(Route other) {
+    parameters.forEach(
+        (key, own) -> {
+          if (!other.parameters.containsKey(key)) {
+            own.put("required", false);
+          }
+        });
+    other.parameters.forEach(
+        (key, theirs) -> {
+          Map<String, Object> own = parameters.putIfAbsent(key, theirs);
+          Object choices = Json.under(theirs, "schema").get("enum");
+          if (own == null) {
+            theirs.put("required", false);
+          } else if (choices != null) {
+            Json.under(own, "schema").computeIfPresent("enum", (k, ours) -> union(ours, choices));
+          }
+        });
+    if (body == null && form.isEmpty()) {
+      mediaType = other.mediaType;
+      body = other.body;
+      form.putAll(other.form);
+    }
+    return this;
+  }
+
+  private static Object union(Object ours, Object theirs) {
+    Set<Object> all = new LinkedHashSet<>(Reflect.items(ours));
+    all.addAll(Reflect.items(theirs));
+    return all;
   }
 
   /** A parameter without which the route is not taken. With a null value, any will do. */

@@ -4,6 +4,7 @@ import java.lang.instrument.Instrumentation;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -35,9 +36,11 @@ public final class Routes {
     String first = routes.get(0).base;
     String base = routes.stream().allMatch(route -> route.base.equals(first)) ? first : "";
     Map<String, Object> paths = Json.object();
+    Map<String, Route> distinct = new HashMap<>();
     for (Route route : routes) {
       String path = route.base.substring(base.length()) + route.path;
-      Json.under(paths, path).putIfAbsent(route.method, route.operation());
+      Route whole = distinct.merge(route.method + path, route, Route::absorb);
+      Json.under(paths, path).put(route.method, whole.operation());
     }
     Map<String, Object> document = Json.object("openapi", "3.0.3");
     document.put("info", Json.object("title", "The routes of the app", "version", "1"));
@@ -49,8 +52,8 @@ public final class Routes {
   private List<Route> all() {
     List<Route> routes = new ArrayList<>();
     for (RouteHooks.Mapping mapping : RouteHooks.MAPPINGS) {
-      String owner = mapping.method.getDeclaringClass().getName();
-      if (isApp.test(owner)) {
+      String owner = mapping.owner().getName();
+      if (isApp.test(owner) || isApp.test(mapping.method.getDeclaringClass().getName())) {
         reading(owner, () -> SpringRoutes.add(mapping, routes));
       }
     }

@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.IntStream;
 import tapfuzz.runtime.Reflect;
 import tapfuzz.runtime.hooks.RouteHooks;
 import tapfuzz.runtime.schema.Generic;
@@ -33,12 +34,14 @@ final class SpringRoutes {
           + "java\\.util\\.(Locale|TimeZone|Map)|java\\.time\\.ZoneId";
 
   private final Method method;
+  private final Generic owner;
   private final Object conditions;
   private final Object registry;
   private final List<Object> names;
 
   private SpringRoutes(RouteHooks.Mapping mapping) {
     method = mapping.method;
+    owner = Generic.of(mapping.owner());
     conditions = mapping.conditions;
     registry = mapping.registry;
     names = parameterNames(mapping);
@@ -75,7 +78,6 @@ final class SpringRoutes {
         }
       }
     }
-    Generic owner = Generic.of(method.getDeclaringClass());
     for (int i = 0; i < method.getParameterCount(); i++) {
       String name = i < names.size() ? (String) names.get(i) : null;
       Generic type = owner.resolve(method.getGenericParameterTypes()[i]);
@@ -87,7 +89,7 @@ final class SpringRoutes {
 
   private void addParameter(Route route, String own, Generic type, Notes notes) {
     String simple = type.raw.getSimpleName();
-    if (notes.has("RequestBody") || simple.matches("(Http|Request)Entity")) {
+    if (isBody(type.raw, notes)) {
       route.takes(bodies().of(type, notes));
       return;
     }
@@ -108,13 +110,26 @@ final class SpringRoutes {
               "example",
               isText || !preset.matches("-?[1-9]\\d{0,8}|0") ? preset : Integer.valueOf(preset));
         }
-        if (name != null || (own != null && !Map.class.isAssignableFrom(type.raw))) {
+        if (place[1].equals("form") && schema.containsKey("properties")) {
+          route.addPart(name == null ? String.valueOf(own) : name, bodies().of(type, notes));
+        } else if (name != null || (own != null && !Map.class.isAssignableFrom(type.raw))) {
           route.add(place[1], name == null ? own : name, required, schema);
         }
         return;
       }
     }
     addUnmarked(route, own, type, notes, schema);
+  }
+
+  private static boolean isBody(Class<?> type, Notes notes) {
+    return notes.has("RequestBody") || type.getSimpleName().matches("(Http|Request)Entity");
+  }
+
+  /** Whether a bean may be filled from a form, which it cannot be beside another body. */
+  private boolean takesForm(Route route) {
+    return route.mayHaveBody()
+        && IntStream.range(0, method.getParameterCount())
+            .noneMatch(i -> isBody(method.getParameterTypes()[i], Route.notesOf(method, i)));
   }
 
   /** Spring takes a plain value from the query, and fills a bean from it too. */
@@ -144,7 +159,7 @@ final class SpringRoutes {
   }
 
   /** Spring reaches into a bean by paths such as {@code window.days} and {@code lines[0].sku}. */
-  private static void addProperties(
+  private void addProperties(
       Route route, String prefix, Map<String, Object> bean, boolean isRequired) {
     Map<String, Object> properties = Json.under(bean, "properties");
     for (String key : properties.keySet()) {
@@ -156,7 +171,7 @@ final class SpringRoutes {
       if (item.containsKey("properties")) {
         addProperties(route, name + (isList ? "[0]." : "."), item, required);
       } else if (!"object".equals(item.get("type"))) {
-        String place = route.isInPath(name) ? "path" : route.mayHaveBody() ? "form" : "query";
+        String place = route.isInPath(name) ? "path" : takesForm(route) ? "form" : "query";
         route.add(place, name, required, property);
       }
     }

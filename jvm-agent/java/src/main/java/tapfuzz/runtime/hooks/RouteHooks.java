@@ -13,13 +13,26 @@ public final class RouteHooks {
   /** One method of a controller, as Spring MVC or WebFlux maps it. */
   public static final class Mapping {
     public final Object registry;
+    private final Object handler;
     public final Method method;
     public final Object conditions;
 
-    Mapping(Object registry, Method method, Object conditions) {
+    Mapping(Object registry, Object handler, Method method, Object conditions) {
       this.registry = registry;
+      this.handler = handler;
       this.method = method;
       this.conditions = conditions;
+    }
+
+    /** The controller's class, which may have inherited the method. */
+    public Class<?> owner() {
+      Object type =
+          Reflect.call(Reflect.call(registry, "getApplicationContext"), "getType", handler);
+      Class<?> declaring = method.getDeclaringClass();
+      boolean isHeir = type instanceof Class && declaring.isAssignableFrom((Class<?>) type);
+      Class<?> owner = isHeir ? (Class<?>) type : declaring;
+      // Spring's proxy is a subclass.
+      return owner.getName().contains("$$") ? owner.getSuperclass() : owner;
     }
   }
 
@@ -36,7 +49,7 @@ public final class RouteHooks {
           "org/springframework/web/{servlet/handler,reactive/result/method}"
               + "/AbstractHandlerMethodMapping.registerHandlerMethod")
   public static void mapped(Object registry, Object handler, Method method, Object conditions) {
-    MAPPINGS.add(new Mapping(registry, method, conditions));
+    MAPPINGS.add(new Mapping(registry, handler, method, conditions));
   }
 
   @Hook(
