@@ -68,14 +68,21 @@ impl Directory {
         let write = || {
             self.clear()?;
             let corpus = self.root.join(CORPUS);
-            secrets.map_or(Ok(()), |secrets| {
+            secrets.as_ref().map_or(Ok(()), |secrets| {
                 secrets.save(&corpus.join(credentials::FILE))
             })?;
             let mut lives = IndexSet::new();
             let entries = found.into_iter().map(|one| self.adopt(one, &mut lives));
             let entries = entries.collect::<Result<Vec<_>>>()?;
-            let findings = entries.iter().map(|entry| entry.finding.clone()).collect();
-            tests.map_or(Ok(()), |tests| tests.write(&self.root, findings))?;
+            if let Some(tests) = tests {
+                // The corpus is private, and has its credentials spelled out.
+                let mut findings = Vec::from_iter(entries.iter().map(|one| one.finding.clone()));
+                let mut calls = findings.iter_mut().flat_map(|one| &mut one.test.calls);
+                if let Some(secrets) = &secrets {
+                    calls.try_for_each(|call| secrets.restore(call))?;
+                }
+                tests.write(&self.root, findings)?;
+            }
             let command = |entry: &Entry| Some((entry.finding.id().into(), entry.command.clone()?));
             digest.commands = entries.iter().filter_map(command).collect();
             self.write_reports(&digest, &entries)?;

@@ -1,17 +1,20 @@
 //! Staying clear of what has crashed or hung the app, as each restart costs thousands of calls.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_traffic::{Place, Value};
 
 use crate::{Test, replies};
 
+/// How often an operation that has worked may be fatal as recorded, before it is barred.
+const EXCUSES: u32 = 2;
+
 #[derive(Default)]
 pub(crate) struct Hazards {
     all: Vec<Hazard>,
-    /// The operations that have been fatal once for no reason that their test shows.
-    excused: HashSet<usize>,
+    /// How often each operation has been fatal as recorded.
+    excuses: HashMap<usize, u32>,
 }
 
 struct Hazard {
@@ -25,25 +28,32 @@ type Change = (Place, Option<Value>);
 impl Hazards {
     /// Learns from `calls`, of which the last was fatal. If that is as recorded and its operation
     /// `has_worked`, the cause lies before it, and to blame it would bar the whole operation.
-    pub fn learn(&mut self, api: &Api, calls: &[Call], has_worked: impl Fn(usize) -> bool) {
+    /// Values that are `unique` differ in each run, and are no change.
+    pub fn learn(
+        &mut self,
+        api: &Api,
+        calls: &[Call],
+        unique: &[String],
+        has_worked: impl Fn(usize) -> bool,
+    ) {
         let Some((last, earlier)) = calls.split_last() else {
             return;
         };
-        let hazard = |call| Hazard {
-            operation: api.operation_of(call),
-            changes: changes(api, call),
+        let hazard = |call| {
+            let (operation, mut changes) = (api.operation_of(call), changes(api, call));
+            changes.retain(
+                |(_, new)| !matches!(new, Some(Value::String(text)) if unique.contains(text)),
+            );
+            Hazard { operation, changes }
         };
         let own = hazard(last);
-        let mut writes = earlier
-            .iter()
-            .rev()
-            .filter(|call| !call.is_safe())
-            .map(hazard);
-        if !own.changes.is_empty() || !has_worked(own.operation) {
-            self.all.push(own);
-        } else if let Some(write) = writes.find(|write| !write.changes.is_empty()) {
-            self.all.push(write);
-        } else if !self.excused.insert(own.operation) {
+        let excuses = self.excuses.entry(own.operation).or_default();
+        if own.changes.is_empty() && has_worked(own.operation) && *excuses < EXCUSES {
+            *excuses += 1;
+            let writes = earlier.iter().rev().filter(|call| !call.is_safe());
+            self.all
+                .extend(writes.map(hazard).find(|write| !write.changes.is_empty()));
+        } else {
             self.all.push(own);
         }
     }

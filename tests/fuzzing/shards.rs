@@ -5,15 +5,19 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::server::reply;
-use crate::support::{Bench, Ran, get};
+use crate::support::{Bench, Ran, get, with_header};
 
+const KEY: &str = "k3y-0123456789";
 const THINGS: [&str; 4] = ["pens", "cups", "hats", "maps"];
 
 #[test]
 fn shards_share_the_operations_and_their_merger_has_each_fault_once() {
-    let bench = Bench::new(&THINGS.map(|thing| get(&format!("/{thing}?n=5"))));
+    let bench = Bench::new(
+        &THINGS.map(|thing| with_header(get(&format!("/{thing}?n=5")), "x-api-key", KEY)),
+    );
     let seen = bench.serve(
         |request| match (request.route(), request.line.split("n=").nth(1)) {
+            _ if request.header("x-api-key") != KEY => reply(401, "{}"),
             ("GET /pens" | "GET /cups", Some("0")) => reply(500, "{}"),
             // One habit, which every shard meets.
             (_, Some("")) => reply(500, json!({"error": "NumberFormatException"})),

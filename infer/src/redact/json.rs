@@ -5,7 +5,6 @@ use std::ops::Range;
 /// Deeper values go by the keys of the innermost levels alone.
 pub const MOST_KEYS: usize = 16;
 const MOST_LABELS: usize = 3;
-const VALUE: &str = "value";
 
 /// An array or object whose end has yet to come.
 #[derive(Default)]
@@ -14,8 +13,8 @@ struct Open {
     depth: usize,
     /// What its `name`, `key` and `type` say.
     labels: Vec<String>,
-    /// What its `value` holds.
-    values: Vec<(Vec<String>, Range<usize>)>,
+    /// What its `value` holds: the keys, the position of `value` among them, and the place.
+    values: Vec<(Vec<String>, usize, Range<usize>)>,
 }
 
 /// Gives each string (without its quotes) and number of the array or object at `start`, with the
@@ -75,10 +74,14 @@ pub fn walk(text: &[u8], start: usize, visit: &mut impl FnMut(&[String], Range<u
         if matches!(key, "name" | "key" | "type") && own.labels.len() < MOST_LABELS {
             own.labels.push(spelled());
         }
-        let near = &keys[keys.len().saturating_sub(MOST_KEYS)..];
-        let mut outer = open.iter_mut().rev().take(MOST_KEYS);
-        if let Some(pair) = outer.find(|one| keys.get(one.depth).is_some_and(|key| key == VALUE)) {
-            pair.values.push((near.to_vec(), value.clone()));
+        let skipped = keys.len().saturating_sub(MOST_KEYS);
+        let near = &keys[skipped..];
+        for outer in open.iter_mut().rev().take(MOST_KEYS) {
+            if outer.depth >= skipped && keys.get(outer.depth).is_some_and(|key| key == "value") {
+                outer
+                    .values
+                    .push((near.to_vec(), outer.depth - skipped, value.clone()));
+            }
         }
         visit(near, value);
     }
@@ -91,9 +94,8 @@ pub fn walk(text: &[u8], start: usize, visit: &mut impl FnMut(&[String], Range<u
 impl Open {
     /// Visits its values under each label, and gives its depth.
     fn close(self, visit: &mut impl FnMut(&[String], Range<usize>)) -> usize {
-        for (mut keys, range) in self.values {
-            let place = keys.iter().rposition(|key| key == VALUE);
-            for (place, label) in self.labels.iter().filter_map(|label| Some((place?, label))) {
+        for (mut keys, place, range) in self.values {
+            for label in &self.labels {
                 keys[place].clone_from(label);
                 visit(&keys, range.clone());
             }

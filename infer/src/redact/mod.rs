@@ -18,7 +18,6 @@ mod transcript;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use memchr::memmem;
 use tapfuzz_traffic::{Body, Exchange, Headers};
 use url::{Position, Url};
 
@@ -27,6 +26,7 @@ use scan::{Kind, Scan, Spot};
 use secrets::Secrets;
 pub use transcript::Transcript;
 
+const LONGEST_HOST: usize = 256;
 /// Their values can equal a secret by chance, and must not change.
 const FRAMING: &[&str] = &[
     "host",
@@ -145,14 +145,23 @@ impl Redactor {
 
     /// A redirect or a CORS header has to name the host that the next request names.
     fn is_in_host(&self, text: &[u8], range: &Range<usize>) -> bool {
-        self.hosts.iter().any(|host| {
-            let offsets = memmem::find_iter(host.as_bytes(), &text[range.clone()]);
-            let mut starts = offsets.filter_map(|offset| range.start.checked_sub(offset));
-            starts.any(|start| {
-                let is_plain = host.contains('.') || text[..start].ends_with(b"//");
-                is_plain && text[start..].starts_with(host.as_bytes())
-            })
-        })
+        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b".-_".contains(byte);
+        let before = text[..range.start].iter().rev().take(LONGEST_HOST);
+        let start = range.start - before.take_while(is_part).count();
+        let end = start
+            + text[start..]
+                .iter()
+                .take(LONGEST_HOST)
+                .take_while(is_part)
+                .count();
+        let word = String::from_utf8_lossy(&text[start..end]);
+        // The slashes before it may be percent-encoded.
+        let mut names = [Some(&*word), word.strip_prefix("2F")]
+            .into_iter()
+            .flatten();
+        end >= range.end
+            && (word.contains('.') || text[..start].ends_with(b"//"))
+            && names.any(|name| self.hosts.contains(name.trim_matches('.')))
     }
 
     /// Where two secrets overlap, the one that starts first wins, and then the longer.

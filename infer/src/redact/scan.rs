@@ -263,6 +263,16 @@ impl<'a> Scan<'a> {
 
     fn cookies(&mut self, end: usize) {
         for (name, range) in pairs(&COOKIE, &self.text[..end]) {
+            // A token in a cookie's JSON may be sent alone elsewhere.
+            let text = &self.text[..range.end];
+            if matches!(text[range.start], b'{' | b'[') {
+                json::walk(text, range.start, &mut |keys, part| {
+                    let key = keys.last().unwrap_or(&name);
+                    if is_credential_name(key) || looks_random(&text[part.clone()]) {
+                        self.add(key, part, Kind::Cookie);
+                    }
+                });
+            }
             if is_credential_name(&name) {
                 self.add(&name, range, Kind::Credential);
             } else if !PREFERENCES.contains(&&*name.to_ascii_lowercase()) {

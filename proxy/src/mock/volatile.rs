@@ -89,7 +89,9 @@ fn judge(seen: &Column, entries: &[Entry], is_shown: impl FnOnce(usize) -> bool)
     }
     // `pullRequestId` names a thing, and so may any id too short to be traced to a reply.
     let is_request_id = REQUEST_IDS.iter().any(|id| name.ends_with(id));
-    if is_request_id && (named(REQUEST_IDS) || !reads(call)) && all(|text| text.len() >= TRACEABLE)
+    if is_request_id
+        && (named(REQUEST_IDS) || !reads(call))
+        && all(|text| text.len() >= TRACEABLE || matches!(text, "" | "null"))
     {
         return Verdict::Suspect;
     }

@@ -129,9 +129,9 @@ impl Line {
             desk.end(&mut step);
         }
         if is_in_doubt && matches!(step.outcome, Outcome::Hang) {
-            let (method, path) = (&request.method, request.url.path());
+            let (method, url) = (&request.method, tapfuzz_traffic::shown_url(&request.url));
             self.notice(format!(
-                "{method} {path} got no reply, and the run ended before it could be sent again"
+                "{method} {url} got no reply, and the run ended before it could be sent again"
             ));
             return Err(Stop::Spent);
         }

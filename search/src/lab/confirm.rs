@@ -70,7 +70,7 @@ impl Lab<'_> {
     /// a fault of its own. So until an operation is known to fail without one, its test runs again.
     pub(super) fn recover_exceptions(
         &mut self,
-        test: &Test,
+        fresh: &Freshened,
         steps: &mut [Step],
     ) -> Result<(), Stop> {
         let api = self.model.api;
@@ -89,16 +89,30 @@ impl Lab<'_> {
             return Ok(());
         }
         self.checking(|lab| {
-            let again = lab.rerun(test)?;
+            let test = lab.renamed(&fresh.test, &fresh.unique).test;
+            let again = lab.rerun(&test)?;
             for (index, step) in steps.iter_mut().enumerate().filter(|(_, s)| is_bare(s)) {
                 let twin = again.get(index).filter(|t| t.status() == step.status());
                 step.thrown = twin.and_then(|twin| twin.thrown.clone());
-                if twin.is_some_and(is_bare) {
+                if step.thrown.is_none() {
                     lab.triage.throwless.insert(api.operation_of(&step.sent));
                 }
             }
             Ok(())
         })
+    }
+
+    /// `test` with its `used` values made afresh.
+    fn renamed(&mut self, test: &Test, used: &[String]) -> Freshened {
+        let (mut test, mut unique) = (test.clone(), Vec::new());
+        for old in used {
+            self.triage.cases.renamed += 1;
+            let new = markers::fresh(old, (1 << 30) + self.triage.cases.renamed);
+            let before = test.clone();
+            test.rename(old, &new);
+            unique.extend((test != before).then_some(new));
+        }
+        Freshened { test, unique }
     }
 
     /// Runs a test that is not judged, and enters it in the history if it may have written.
@@ -213,14 +227,7 @@ impl Lab<'_> {
         test: &Test,
         used: &[String],
     ) -> Result<Option<(Finding, bool)>, Stop> {
-        let (mut sent, mut unique) = (test.clone(), Vec::new());
-        for old in used {
-            self.triage.cases.renamed += 1;
-            let new = markers::fresh(old, (1 << 30) + self.triage.cases.renamed);
-            let before = sent.clone();
-            sent.rename(old, &new);
-            unique.extend((sent != before).then_some(new));
-        }
+        let Freshened { test: sent, unique } = self.renamed(test, used);
         let mut steps = self.rerun(&sent)?;
         let is_whole = steps.len() == sent.calls.len();
         let case = &self.triage.cases.all[number];

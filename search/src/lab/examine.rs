@@ -30,7 +30,7 @@ impl Lab<'_> {
             return Ok(Vec::new());
         }
         let fresh = self.freshen(&test);
-        let observation = self.execute(&fresh.test)?;
+        let observation = self.execute(&fresh)?;
         self.judge(fresh, &observation, Gain::Nothing)?;
         Ok(whole(observation.steps, &test))
     }
@@ -41,7 +41,7 @@ impl Lab<'_> {
             return Ok(());
         }
         let fresh = self.freshen(&test);
-        let observation = self.execute(&fresh.test)?;
+        let observation = self.execute(&fresh)?;
         self.judge(fresh, &observation, Gain::Nearer)
     }
 
@@ -61,7 +61,7 @@ impl Lab<'_> {
         }
         let mut fresh = self.freshen(&test);
         fresh.unique.extend(unique);
-        let observation = self.execute(&fresh.test)?;
+        let observation = self.execute(&fresh)?;
         let moment = self.moment(observation.life);
         // The failure that a marker causes is no second fault.
         let mut faults = observation.steps.iter().filter_map(Fault::of);

@@ -176,7 +176,7 @@ impl<'a> Lab<'a> {
             return Ok(Rc::new(Trial::new(Rc::new(test), &[])));
         }
         let fresh = self.freshen(&test);
-        let observation = self.execute(&fresh.test)?;
+        let observation = self.execute(&fresh)?;
         self.read_back(&test, &observation.steps)?;
         self.conclude(test, fresh, observation)
     }
@@ -263,11 +263,12 @@ impl<'a> Lab<'a> {
         Ok(if is_same { short } else { trial })
     }
 
-    fn execute(&mut self, test: &Test) -> Result<Observation, Stop> {
+    fn execute(&mut self, fresh: &Freshened) -> Result<Observation, Stop> {
+        let test = &fresh.test;
         self.send_scouts();
         let mut observation = self.executor.execute(test);
         if let Ok(seen) = &mut observation {
-            self.recover_exceptions(test, &mut seen.steps)?;
+            self.recover_exceptions(fresh, &mut seen.steps)?;
             self.rows
                 .assess(&self.model, self.executor, &mut seen.steps);
         }

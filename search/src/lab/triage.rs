@@ -66,7 +66,7 @@ impl Lab<'_> {
                 Some(_) if rows::excuse(&fresh.test.calls[..=index], step) => {}
                 Some(fault) => {
                     if fault == Fault::Hang {
-                        self.learn_hazard(&fresh.test.calls[..=index]);
+                        self.learn_hazard(&fresh.test.calls[..=index], &fresh.unique);
                     }
                     opened.extend(self.open_case(fault, None, &fresh, &steps[..=index], moment));
                 }
@@ -101,9 +101,11 @@ impl Lab<'_> {
         caught_up.into_iter().try_for_each(|case| self.revise(case))
     }
 
-    fn learn_hazard(&mut self, calls: &[Call]) {
+    fn learn_hazard(&mut self, calls: &[Call], unique: &[String]) {
         let has_worked = |operation: usize| self.tally.operations[operation].succeeded;
-        self.triage.hazards.learn(self.model.api, calls, has_worked);
+        self.triage
+            .hazards
+            .learn(self.model.api, calls, unique, has_worked);
     }
 
     /// Opens the cases that the last reply shows by what it says.
@@ -155,7 +157,7 @@ impl Lab<'_> {
             Err(_) => (Standing::Unconfirmed, guess),
         };
         finding.standing = standing;
-        self.learn_hazard(&finding.test.calls);
+        self.learn_hazard(&finding.test.calls, &finding.unique);
         if let Some(case) = self.open_crash(finding) {
             self.report(case)?;
             self.confirm(case)?;
@@ -185,7 +187,7 @@ impl Lab<'_> {
 
     /// If a test ends the app, how many of its calls were made, and the finding.
     fn ends_app(&mut self, suspect: &Freshened) -> Result<Option<(usize, Finding)>, Stop> {
-        let Observation { life, mut steps } = self.execute(&suspect.test)?;
+        let Observation { life, mut steps } = self.execute(suspect)?;
         let moment = self.moment(life);
         self.record(&suspect.test)?;
         let Some(last) = steps.last_mut() else {

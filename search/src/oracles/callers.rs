@@ -91,10 +91,13 @@ fn anonymous(api: &Api, mut call: Call) -> Call {
             });
         }
     }
-    // A password there is more likely to be set than shown.
+    // A secret there may be what the call is about, unless it is known to tell who calls.
+    let is_identity = |value: &Value| match value {
+        Value::Link(link) => api.logs_in(link.call),
+        _ => (api.examples.iter()).any(|one| credentials(&one.call).any(|(_, own)| own == value)),
+    };
     if let Some(Value::Object(fields)) = call.part_mut(Part::Body) {
-        fields
-            .retain(|(name, _)| !is_credential_name(name) || name.to_lowercase().contains("pass"));
+        fields.retain(|(name, value)| !(is_credential_name(name) && is_identity(value)));
     }
     call.user = Some(String::new());
     call
