@@ -28,12 +28,14 @@ type Change = (Place, Option<Value>);
 impl Hazards {
     /// Learns from `calls`, of which the last was fatal. If that is as recorded and its operation
     /// `has_worked`, the cause lies before it, and to blame it would bar the whole operation.
-    /// Values that are `unique` differ in each run, and are no change.
+    /// Values that are `unique` differ in each run, and are no change. A test that `is_traced` has
+    /// been fatal again on a new app, so no earlier test can be the cause.
     pub fn learn(
         &mut self,
         api: &Api,
         calls: &[Call],
         unique: &[String],
+        is_traced: bool,
         has_worked: impl Fn(usize) -> bool,
     ) {
         let Some((last, earlier)) = calls.split_last() else {
@@ -47,12 +49,13 @@ impl Hazards {
             Hazard { operation, changes }
         };
         let own = hazard(last);
+        let writes = earlier.iter().rev().filter(|call| !call.is_safe());
+        let write = writes.map(hazard).find(|write| !write.changes.is_empty());
+        let may_be_innocent = own.changes.is_empty() && (write.is_some() || !is_traced);
         let excuses = self.excuses.entry(own.operation).or_default();
-        if own.changes.is_empty() && has_worked(own.operation) && *excuses < EXCUSES {
+        if may_be_innocent && has_worked(own.operation) && *excuses < EXCUSES {
             *excuses += 1;
-            let writes = earlier.iter().rev().filter(|call| !call.is_safe());
-            self.all
-                .extend(writes.map(hazard).find(|write| !write.changes.is_empty()));
+            self.all.extend(write);
         } else {
             self.all.push(own);
         }

@@ -66,7 +66,7 @@ impl Lab<'_> {
                 Some(_) if rows::excuse(&fresh.test.calls[..=index], step) => {}
                 Some(fault) => {
                     if fault == Fault::Hang {
-                        self.learn_hazard(&fresh.test.calls[..=index], &fresh.unique);
+                        self.learn_hazard(&fresh.test.calls[..=index], &fresh.unique, false);
                     }
                     opened.extend(self.open_case(fault, None, &fresh, &steps[..=index], moment));
                 }
@@ -101,11 +101,11 @@ impl Lab<'_> {
         caught_up.into_iter().try_for_each(|case| self.revise(case))
     }
 
-    fn learn_hazard(&mut self, calls: &[Call], unique: &[String]) {
+    fn learn_hazard(&mut self, calls: &[Call], unique: &[String], is_traced: bool) {
         let has_worked = |operation: usize| self.tally.operations[operation].succeeded;
         self.triage
             .hazards
-            .learn(self.model.api, calls, unique, has_worked);
+            .learn(self.model.api, calls, unique, is_traced, has_worked);
     }
 
     /// Opens the cases that the last reply shows by what it says.
@@ -157,7 +157,11 @@ impl Lab<'_> {
             Err(_) => (Standing::Unconfirmed, guess),
         };
         finding.standing = standing;
-        self.learn_hazard(&finding.test.calls, &finding.unique);
+        self.learn_hazard(
+            &finding.test.calls,
+            &finding.unique,
+            standing == Standing::Confirmed,
+        );
         if let Some(case) = self.open_crash(finding) {
             self.report(case)?;
             self.confirm(case)?;
