@@ -18,27 +18,40 @@ const TELLING: usize = 12;
 /// What the name of an exception holds if it is about a request that cannot be read or routed.
 const UNREADABLE: &[&str] = &[
     "Bind",
+    "Charset",
     "Coercion",
     "Constraint",
+    "ContentType",
     "Conversion",
     "DateTime",
     "Decod",
     "EOF",
+    "Encoding",
     "Format",
+    "Header",
+    "Malformed",
     "MediaType",
     "MethodArgument",
     "MethodNot",
+    "Mime",
     "Mismatch",
     "Missing",
     "Multipart",
     "NoHandler",
     "NoResource",
+    "NotAcceptable",
     "NotReadable",
     "Parse",
     "Syntax",
     "Unrecognized",
+    "Upload",
     "Validation",
 ];
+
+/// The agent names the root cause, so the container's classes count as well as the framework's.
+fn is_unreadable(class: &str) -> bool {
+    UNREADABLE.iter().any(|word| class.contains(word))
+}
 
 /// What is known of the reason for one failure.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -117,7 +130,7 @@ impl Cause {
             return None;
         }
         let simple = class.as_ref().and_then(|class| class.rsplit('.').next());
-        let is_unreadable = simple.is_some_and(|c| UNREADABLE.iter().any(|word| c.contains(word)));
+        let is_unreadable = simple.is_some_and(is_unreadable);
         // A filter is on the stack of all that the framework throws.
         let is_outside = (self.frame.as_ref()).is_none_or(|frame| frame.contains(".doFilter"));
         match &step.thrown {
@@ -276,6 +289,21 @@ mod tests {
         assert_eq!((&*before.0, before.1), ("a.Cart.total", 42));
         assert_eq!(before.0, after.0);
         assert_eq!(nameless("GET /a/{id}/b/{x}.json"), "GET /a/*/b/*.json");
+    }
+
+    #[test]
+    fn the_root_causes_of_a_wrong_media_type_are_about_the_request() {
+        let roots = [
+            "FileUploadException",
+            "InvalidContentTypeException",
+            "MalformedStreamException",
+            "InvalidMimeTypeException",
+            "UnsupportedCharsetException",
+            "UnsupportedEncodingException",
+            "HeaderValueException",
+        ];
+        assert!(roots.into_iter().all(is_unreadable));
+        assert!(!is_unreadable("StaleStateException"));
     }
 
     #[test]
