@@ -159,7 +159,7 @@ fn route(model: &Model, seed: Rc<Test>, additions: &[Test]) -> VecDeque<Halt> {
     for test in additions {
         route.extend(parameters(&Rc::new(test.clone())));
     }
-    // A dictionary takes dozens of calls, and an absence one.
+    // A dictionary takes dozens of calls, so absences and labels, which take few, go first.
     let absences = route.iter().flat_map(|halt| match halt {
         Halt::Parameter(test, place) => variants(model, test, place, absence),
         _ => Vec::new(),
@@ -168,8 +168,8 @@ fn route(model: &Model, seed: Rc<Test>, additions: &[Test]) -> VecDeque<Halt> {
     route.push_front(Halt::Tests(absences.into_iter().collect()));
     route.push_back(Halt::Pairs(seed.clone()));
     if !model.options.is_remote {
-        route.insert(route.len().min(2), Halt::Strangers(seed.clone()));
-        route.push_back(Halt::Labels(seed.clone()));
+        route.insert(1, Halt::Labels(seed.clone()));
+        route.insert(route.len().min(3), Halt::Strangers(seed.clone()));
     }
     if matches!(Protocol::of(seed.last()), Protocol::JsonRpc { .. }) {
         route.push_back(Halt::Spellings(seed));
