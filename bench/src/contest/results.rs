@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Outcome {
     pub app: String,
     pub entrant: String,
@@ -52,6 +52,16 @@ impl Results {
             anyhow::Ok(Results(outcomes.collect::<Result<_, _>>()?))
         };
         read().with_context(|| format!("cannot read {}", file.display()))
+    }
+
+    pub fn only(&self, is_wanted: impl Fn(&Outcome) -> bool) -> Results {
+        Results(
+            self.0
+                .iter()
+                .filter(|run| is_wanted(run))
+                .cloned()
+                .collect(),
+        )
     }
 
     pub fn of(&self, app: &str, entrant: &str) -> impl Iterator<Item = &Outcome> {
