@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use tapfuzz_infer::redact::Redactor;
-use tapfuzz_proxy::mock::{
-    Matching, Miss, Mock, MockAnswerer, Options, Outcome, RuleSettings, is_redacted,
-};
+use tapfuzz_infer::redact::{Redactor, is_redacted};
+use tapfuzz_proxy::mock::{Matching, Miss, Mock, MockAnswerer, Options, Outcome, RuleSettings};
 use tapfuzz_proxy::{Existing, Log, Recorder, Recording, Redact};
 use tapfuzz_traffic::{Exchange, HostFilter, Limits, har};
 

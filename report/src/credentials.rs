@@ -11,9 +11,11 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
+use tapfuzz_infer::redact::looks_random;
 use tapfuzz_infer::{Api, Call, Example, Part};
 use tapfuzz_traffic::{
-    Link, Place, Value, create_private, is_credential_name, is_credential_parameter,
+    FINDABLE, Link, Place, Value, create_private, is_credential_name, is_credential_parameter,
+    split_off_secret,
 };
 
 use crate::VERSION;
@@ -23,8 +25,6 @@ pub(crate) const FILE: &str = "credentials.json";
 pub(crate) const PREFIX: &str = "TAPFUZZ_SECRET_";
 /// What stands for a credential that only a login can give.
 pub(crate) const HIDDEN: &str = "[hidden]";
-/// A shorter credential is looked for only as a whole value, or it would be found everywhere.
-const FINDABLE: usize = 6;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Credentials {
@@ -81,11 +81,8 @@ fn hide_cut(text: &str, secret: &str) -> String {
     });
     let hide = |found: &Captures| {
         let (whole, [piece, mark]) = found.extract();
-        let mut starts = (FINDABLE..secret.len())
-            .rev()
-            .filter_map(|n| secret.get(..n));
-        match starts.find_map(|start| piece.strip_suffix(start)) {
-            Some(before) => format!("{before}{HIDDEN}{mark}"),
+        match split_off_secret(piece, secret) {
+            Some((before, _)) => format!("{before}{HIDDEN}{mark}"),
             None => whole.to_owned(),
         }
     };
@@ -190,11 +187,7 @@ impl Credentials {
 
     /// Whether a link brings a credential from the login, by its name or else by its looks.
     fn is_session(&self, link: &Link) -> bool {
-        static OPAQUE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^[\w+/=.~-]{16,}$").expect("the pattern is valid"));
-        let is_opaque = link.recorded.text().is_some_and(|text| {
-            OPAQUE.is_match(text) && text.contains(|c: char| c.is_ascii_digit())
-        });
+        let is_opaque = (link.recorded.text()).is_some_and(|text| looks_random(text.as_bytes()));
         let is_id = link.place.name().to_lowercase().ends_with("id");
         self.login.contains(&link.call) && (holds_credential(&link.place) || (is_opaque && !is_id))
     }

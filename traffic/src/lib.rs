@@ -18,6 +18,7 @@ pub use exchange::{Body, Close, Direction, Exchange, Headers, Message, Request, 
 pub use hosts::{HostFilter, is_loopback};
 pub use limits::Limits;
 pub use secrets::{
-    create_private, is_credential_name, is_credential_parameter, printable, shown_url,
+    FINDABLE, create_private, is_credential_name, is_credential_parameter, printable, shown_url,
+    split_off_secret,
 };
 pub use value::{Link, Place, RESERVED, Spelling, Step, Value};

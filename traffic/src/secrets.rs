@@ -7,6 +7,9 @@ use std::path::Path;
 
 use url::{Position, Url};
 
+/// A shorter credential is looked for only as a whole value, or it would be found everywhere.
+pub const FINDABLE: usize = 6;
+
 /// Whether a header, cookie, parameter or field with this name holds a credential.
 pub fn is_credential_name(name: &str) -> bool {
     const ENDINGS: &[&str] = &[
@@ -74,6 +77,12 @@ pub fn is_credential_parameter(name: &str, value: &str) -> bool {
     const VAGUE: &[&str] = &["key", "code", "sig", "ticket", "session", "appid"];
     let is_vague = || VAGUE.iter().any(|vague| name.eq_ignore_ascii_case(vague));
     is_credential_name(name) || (value.len() >= 12 && is_vague())
+}
+
+/// For a text that breaks off inside `secret`: what goes before the secret, and what is left of it.
+pub fn split_off_secret<'a>(text: &'a str, secret: &'a str) -> Option<(&'a str, &'a str)> {
+    let mut starts = (FINDABLE..secret.len()).rev().map(|n| secret.get(..n));
+    starts.find_map(|start| Some((text.strip_suffix(start?)?, start?)))
 }
 
 /// A URL fit for a terminal or a log: `***` stands for what is, or looks like, a credential.

@@ -22,8 +22,10 @@ use tapfuzz_traffic::{Body, Exchange, Headers};
 use url::{Position, Url};
 
 use chosen::Chosen;
+pub use scan::looks_random;
 use scan::{Kind, Scan, Spot};
 use secrets::Secrets;
+pub use steady::is_redacted;
 pub use transcript::Transcript;
 
 const LONGEST_HOST: usize = 256;
@@ -74,7 +76,7 @@ impl Redactor {
             hosts,
         } = self;
         hosts.extend(exchange.request.url.host_str().map(str::to_owned));
-        secrets.are_stand_ins = exchange.started == steady::START;
+        secrets.are_stand_ins = is_redacted(exchange.started);
         let mut learn = |scan: Scan| {
             for spot in &scan.spots {
                 secrets.add(&scan.text[spot.range.clone()], spot, chosen);

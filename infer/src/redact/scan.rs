@@ -38,8 +38,9 @@ pub struct Spot {
     pub kind: Kind,
 }
 
+/// Whether a value may be a token, by its looks alone.
 pub fn looks_random(value: &[u8]) -> bool {
-    let is_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-.%".contains(byte);
+    let is_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-.%~".contains(byte);
     value.len() >= 16 && value.iter().all(is_token) && value.iter().any(u8::is_ascii_digit)
 }
 

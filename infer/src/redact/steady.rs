@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tapfuzz_traffic::{Exchange, Headers};
 
-pub const START: Timestamp = Timestamp::constant(946_684_800, 0);
+const START: Timestamp = Timestamp::constant(946_684_800, 0);
 const DATE: &str = "Sat, 01 Jan 2000 00:00:00 GMT";
 const PAST: &str = "Thu, 01 Jan 1970 00:00:00 GMT";
 const FUTURE: &str = "Fri, 01 Jan 2100 00:00:00 GMT";
@@ -22,6 +22,11 @@ const TIMINGS: &[&str] = &[
     "x-runtime",
     "x-timer",
 ];
+
+/// Whether an exchange with this start went through redaction, which gives them all the same one.
+pub fn is_redacted(started: Timestamp) -> bool {
+    started == START
+}
 
 /// Whether a header, named in lower case, only tells one request from another in a log.
 pub fn is_request_id(name: &str) -> bool {

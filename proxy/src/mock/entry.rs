@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tapfuzz_infer::redact::is_redacted;
 use tapfuzz_traffic::{Body, Close, Content, Exchange, Limits, Message, Response, Value};
 
 use super::call::Call;
 use super::field::{Field, Role};
 use super::library::Matching;
-use super::stand_ins::is_redacted;
 
 /// One call with its answer.
 pub struct Entry {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use tapfuzz_infer::redact::is_redacted;
 use tapfuzz_traffic::{Exchange, Limits, Request, Response, is_loopback};
 use url::Url;
 
@@ -13,7 +14,7 @@ use super::miss::Miss;
 use super::operation::Operation;
 use super::origins::{Origins, Via, origin_of, same_site};
 use super::progress::Progress;
-use super::stand_ins::{StandIns, is_redacted};
+use super::stand_ins::StandIns;
 use super::{nearest, volatile};
 
 /// How requests are compared with a recording.

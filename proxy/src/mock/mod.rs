@@ -40,4 +40,3 @@ pub use recorded::{Mock, OnMiss, Options};
 pub use responder::{Denial, Fault, Incoming, Outcome, Reply, Responder};
 pub use rules::RuleSettings;
 pub use server::MockAnswerer;
-pub use stand_ins::is_redacted;

@@ -7,17 +7,11 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use jiff::Timestamp;
 use tapfuzz_infer::redact::Redactor;
 use tapfuzz_traffic::{Exchange, Request};
 
 use super::call::Call;
 use super::library::Matching;
-
-/// Whether an exchange with this start went through redaction, which gives them all the same one.
-pub fn is_redacted(started: Timestamp) -> bool {
-    started == Timestamp::constant(946_684_800, 0)
-}
 
 #[derive(Default)]
 pub struct StandIns {

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use aho_corasick::AhoCorasick;
 use http::Method;
 use jiff::{SignedDuration, Timestamp};
+use tapfuzz_infer::redact::is_redacted;
 use tapfuzz_traffic::Limits;
 
 use super::call::Call;
@@ -16,7 +17,6 @@ use super::entry::Entry;
 use super::field::{Field, Role, word};
 use super::indifference::Indifference;
 use super::looks::{has_fraction, instant, is_clock_reading, is_fresh, is_id_name, is_number};
-use super::stand_ins::is_redacted;
 
 /// How far from the time of its request a timestamp may lie, and still be the client's clock.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(5);

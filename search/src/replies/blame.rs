@@ -1,7 +1,7 @@
 //! What a finding says and holds of third parties.
 
 use tapfuzz_infer::Part;
-use tapfuzz_traffic::Value;
+use tapfuzz_traffic::{FINDABLE, Value, split_off_secret};
 
 use super::{Served, Standing, adopt, describe, is_blank, is_failure, of, set_all};
 use crate::{Finding, Step};
@@ -85,19 +85,14 @@ pub(crate) fn mask_replies(replies: &mut Value, secrets: &[String]) {
 }
 
 fn mask_all(text: &mut String, secrets: &[String]) {
-    /// A shorter one would be found everywhere.
-    const FINDABLE: usize = 6;
     for secret in secrets {
         if text == secret || (secret.len() >= FINDABLE && text.contains(secret)) {
             *text = text.replace(secret, &mask(secret));
         }
         // Half a body, or a shortened description, may break off inside it.
         let mask_end = |piece: &str| {
-            let starts = (FINDABLE..secret.len())
-                .rev()
-                .filter_map(|n| secret.get(..n));
-            let mut cuts = starts.filter_map(|start| Some((piece.strip_suffix(start)?, start)));
-            cuts.find(|(before, start)| !before.is_empty() || start.len() >= 2 * FINDABLE)
+            split_off_secret(piece, secret)
+                .filter(|(before, start)| !before.is_empty() || start.len() >= 2 * FINDABLE)
                 .map_or(piece.to_owned(), |(before, start)| {
                     before.to_owned() + &mask(start)
                 })
