@@ -364,9 +364,10 @@ impl<'a> Lab<'a> {
                 self.sources.add(operation, &part.test, reply);
                 self.new_writes
                     .extend(step.may_have_written().then(|| part.test.clone()));
-                if !std::mem::replace(&mut self.tally.operations[operation].is_seeded, true) {
-                    self.late_seeds.push_back(part.test.clone());
-                }
+            }
+            let usage = &mut self.tally.operations[operation];
+            if part.succeeded && usage.takes_as_seed(&part.test, gain) {
+                self.late_seeds.push_back(part.test.clone());
             }
             if gain == Gain::Covered && !step.replies.is_empty() {
                 self.answered.push_back(part.clone());

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use tapfuzz_infer::{Api, Call};
 use tapfuzz_jvm_agent::{Feedback, Target, TargetKind};
 
+use crate::archive::Gain;
 use crate::model::Model;
-use crate::{Executor, Outcome, Reason, Step};
+use crate::{Executor, Outcome, Reason, Step, Test};
 
 #[derive(Clone, Debug, Default)]
 pub struct Progress {
@@ -37,6 +38,7 @@ pub(crate) struct Usage {
     pub succeeded: bool,
     /// A test in which it succeeds has been taken as its seed.
     pub is_seeded: bool,
+    seed_has_rows: bool,
     /// It has answered 500 in a test with no rows or replies.
     pub fails_by_calls: bool,
     pub last_status: Option<u16>,
@@ -47,6 +49,21 @@ pub(crate) struct Usage {
     pub is_barred: bool,
     /// A moving average of the replies' size.
     pub reply_bytes: usize,
+}
+
+impl Usage {
+    /// Whether a test in which the operation has succeeded becomes its seed. One of calls alone
+    /// replaces one with rows, since a fault that needs rows may be none in practice.
+    pub fn takes_as_seed(&mut self, test: &Test, gain: Gain) -> bool {
+        let is_better = match self.is_seeded {
+            true => self.seed_has_rows && !test.has_rows(),
+            false => gain == Gain::Covered,
+        };
+        if is_better {
+            (self.is_seeded, self.seed_has_rows) = (true, test.has_rows());
+        }
+        is_better
+    }
 }
 
 impl Tally {
