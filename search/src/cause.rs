@@ -42,6 +42,7 @@ const UNREADABLE: &[&str] = &[
     "NotAcceptable",
     "NotReadable",
     "Parse",
+    "RequestRejected",
     "Syntax",
     "Unrecognized",
     "Upload",
