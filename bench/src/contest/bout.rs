@@ -73,7 +73,13 @@ impl Bout<'_> {
             branches: 0,
             curve: Vec::new(),
             calls_a_second: rate.map(|rate| rate.round() as u32),
-            failing: (failing.iter().filter_map(|line| routes.find(line)))
+            failing: (failing.iter())
+                // An app may name a route with a last slash that its schema leaves out.
+                .filter_map(|line| {
+                    routes
+                        .find(line)
+                        .or(routes.find(line.trim_end_matches('/')))
+                })
                 .map(str::to_owned)
                 .collect::<BTreeSet<_>>(),
         };
@@ -119,6 +125,7 @@ impl Bout<'_> {
         let config = search.directory.join("tapfuzz.toml");
         fs::write(&config, &self.entrant.config)?;
         let mut flags = vec!["--config".into(), config.into()];
+        flags.extend(self.entrant.flags.iter().map(Into::into));
         if Path::new(AUTH).exists() {
             flags.extend(["--auth".into(), AUTH.into()]);
         }

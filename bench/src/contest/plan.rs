@@ -42,6 +42,9 @@ pub struct Entrant {
     /// Its `tapfuzz.toml`.
     #[serde(default)]
     pub config: String,
+    /// More words for `tapfuzz fuzz`.
+    #[serde(default)]
+    pub flags: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
