@@ -65,7 +65,7 @@ fn spring_boot_2_on_jdk_8() {
 fn spring_boot_4_with_kotlin_and_virtual_threads_on_jdk_25() {
     let jdk = jdk("25");
     let app = java(jdk.as_deref(), fixture_jar("stacks/boot4", jdk.as_deref()));
-    let cases = ["data", "strings", "tree", "when", "patterns"];
+    let cases = ["data", "strings", "tree", "validation", "when", "patterns"];
     let cases = &cases[..cases.len() - usize::from(jdk.is_none())];
     solves(cases, |port| [app.clone(), spring(port)].concat());
 }

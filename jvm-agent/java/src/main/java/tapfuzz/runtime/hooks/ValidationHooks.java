@@ -38,11 +38,12 @@ public final class ValidationHooks {
 
   private ValidationHooks() {}
 
+  /** The method is in the base class up to version 9.0, and then in each subclass. */
   @Hook(
       kind = Hook.Kind.LEAVE,
       methods =
-          "org/hibernate/validator/internal/engine/constraintvalidation/ConstraintTree"
-              + ".validateConstraints")
+          "org/hibernate/validator/internal/engine/constraintvalidation/"
+              + "{ConstraintTree,SimpleConstraintTree,ComposingConstraintTree}.validateConstraints")
   public static void judged(boolean isValid, Object tree, Object run, Object context) {
     if (Outcomes.call() == 0) {
       return;
