@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tapfuzz_infer::schema::Document;
 use tapfuzz_infer::{Api, Role, choose_origin, read_recordings};
 use tapfuzz_search::execution::Scope;
-use tapfuzz_traffic::{HostFilter, Limits, printable, shown_url};
+use tapfuzz_traffic::{HostFilter, Limits, Value, printable, shown_url};
 use tempfile::TempPath;
 use url::Url;
 
@@ -119,6 +119,8 @@ impl Late {
             self.reader.fetch(url)?.add_to(api, self.base.as_deref());
         }
         if let Some(routes) = routes {
+            let base = self.base.as_deref().unwrap_or_default();
+            let routes = under(base, &routes, &self.reader.limits)?;
             // Their paths are whole, so the target's path takes the place of nothing.
             let (name, location) = ("the app's routes".into(), "http://localhost/".parse()?);
             let mut schema = self.reader.parse(name, routes.as_bytes(), &location)?;
@@ -127,6 +129,27 @@ impl Late {
         }
         Ok(())
     }
+}
+
+/// Leaves out the routes that the target's path rules out. If it rules out all, it is the path of a
+/// gateway in front of the app.
+fn under(base: &str, routes: &str, limits: &Limits) -> Result<String> {
+    let mut document = Value::from_json(routes.as_bytes(), limits.nesting)
+        .context("cannot read the app's routes")?;
+    let base = format!("{}/", base.trim_end_matches('/'));
+    // What all the routes start with is in the server's URL.
+    let server = match document.field("servers") {
+        Some(Value::Array(servers)) => servers.first().and_then(|it| it.field("url")?.text()),
+        _ => None,
+    };
+    let server = server.unwrap_or_default().trim_end_matches('/').to_owned();
+    let is_under = |(path, _): &(String, Value)| format!("{server}{path}/").starts_with(&base);
+    if let Some(Value::Object(paths)) = document.field_mut("paths")
+        && paths.iter().any(is_under)
+    {
+        paths.retain(is_under);
+    }
+    Ok(document.to_json())
 }
 
 #[derive(Default)]
@@ -282,4 +305,21 @@ fn is_recording(path: &Path, head: &[u8]) -> bool {
         .is_some_and(|end| end.eq_ignore_ascii_case("har"))
         || matches!(head, [b'P', b'K', ..] | [0x1f, 0x8b, ..])
         || first.is_some_and(|(_, mark)| mark == marks[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn routes_outside_the_targets_path_go_unless_all_are() {
+        let routes =
+            r#"{"servers":[{"url":"/api"}],"paths":{"/":{},"/api":{},"/api/a":{},"/apis":{}}}"#;
+        let under = |base| under(base, routes, &Limits::default()).unwrap();
+        let kept = r#"{"servers":[{"url":"/api"}],"paths":{"/api":{},"/api/a":{}}}"#;
+        assert_eq!(under("/api/api/"), kept);
+        for base in ["", "//", "/api", "/gateway"] {
+            assert_eq!(under(base), routes);
+        }
+    }
 }
