@@ -21,19 +21,19 @@ const UNREADABLE: &[&str] = &[
     "Charset",
     "Coercion",
     "Constraint",
-    "ContentType",
     "Conversion",
     "DateTime",
     "Decod",
     "EOF",
-    "Encoding",
+    "FileUpload",
     "Format",
-    "Header",
-    "Malformed",
+    "HeaderValue",
+    "InvalidContentType",
+    "MalformedStream",
     "MediaType",
     "MethodArgument",
     "MethodNot",
-    "Mime",
+    "MimeType",
     "Mismatch",
     "Missing",
     "Multipart",
@@ -45,7 +45,7 @@ const UNREADABLE: &[&str] = &[
     "RequestRejected",
     "Syntax",
     "Unrecognized",
-    "Upload",
+    "UnsupportedEncoding",
     "Validation",
 ];
 
@@ -304,7 +304,12 @@ mod tests {
             "HeaderValueException",
         ];
         assert!(roots.into_iter().all(is_unreadable));
-        assert!(!is_unreadable("StaleStateException"));
+        let others = [
+            "MalformedJwtException",
+            "HeadersTooLargeException",
+            "UploadFailedException",
+        ];
+        assert!(!others.into_iter().any(is_unreadable));
     }
 
     #[test]
