@@ -132,7 +132,7 @@ fn failing<'a>(
         .collect()
 }
 
-/// Each seed of ours against the aims, over all apps.
+/// Each seed that has run on all apps, against the aims.
 fn seeds(plan: &Plan, results: &Results) -> String {
     let mut text = String::from(
         "| Seed | Apps with the lines after 1 min | Branches after 5 min, points | Operations with a 500 | Of those of the peers |\n|--:|--:|--:|--:|--:|\n",
@@ -143,11 +143,11 @@ fn seeds(plan: &Plan, results: &Results) -> String {
         let results =
             &results.only(|run| run.seed == seed || ours().all(|it| it.entrant != run.entrant));
         let leads = |index: usize| apps().filter_map(move |app| lead(plan, results, app)[index]);
-        let (ahead, run) = (
-            leads(0).filter(|&lead| lead >= 0.0).count(),
-            leads(0).count(),
-        );
-        let branches = mean(leads(1)).map_or(String::new(), |lead| format!("{lead:.1}"));
+        let run = leads(1).count();
+        let Some(branches) = mean(leads(1)).filter(|_| run == plan.app.len()) else {
+            continue;
+        };
+        let ahead = leads(0).filter(|&lead| lead >= 0.0).count();
         let [found, theirs] = [is_ours, Kind::is_peer].map(|of| {
             let all = apps().flat_map(|app| {
                 failing(plan, results, app, of)
@@ -157,8 +157,9 @@ fn seeds(plan: &Plan, results: &Results) -> String {
             BTreeSet::from_iter(all)
         });
         let (all, both, theirs) = (found.len(), (&found & &theirs).len(), theirs.len());
-        text +=
-            &format!("| {seed} | {ahead} of {run} | {branches} | {all} | {both} of {theirs} |\n");
+        text += &format!(
+            "| {seed} | {ahead} of {run} | {branches:.1} | {all} | {both} of {theirs} |\n"
+        );
     }
     text + "\n"
 }
